@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "trefoil/op.h"
+
+namespace trefoil {
+
+/// softmax(scale * q k^T + mask) v, with grouped heads. docs/ops.md has the formula.
+///
+/// With L = kv_len[b] (or else T), query i sits at position L - Sq + i. A row that sees no key gives 0.
+struct AttentionDesc {
+    int heads = 0;
+    int kv_heads = 0;               ///< Divides `heads`; 0 means `heads`.
+    int dim = 0;                    ///< At most 576.
+    int dim_v = 0;                  ///< At most 576; 0 means `dim`.
+    DType dtype = DType::f16;       ///< Of q.
+    std::optional<DType> kv_dtype;  ///< Default: `dtype`.
+    std::optional<DType> out_dtype; ///< Default: `dtype`.
+    std::optional<DType> compute;   ///< The type that factors may be rounded to. Default: `dtype`.
+    std::optional<float> scale;     ///< Default: dim^-1/2.
+    bool causal = false;
+    int window = 0;            ///< Position p sees only keys past p - window; 0 for no limit.
+    float softcap = 0;         ///< 0 for none.
+    std::optional<DType> mask; ///< The type of the additive mask, if there is one.
+    bool kv_len = false;
+    bool q_pos = false;
+    bool sinks = false;
+    bool slopes = false; ///< Needs a mask.
+    bool lse = false;
+    Range queries;
+    bool aligned = false; ///< Promises that each row of k and v starts on a 16-byte boundary.
+
+    struct Args {
+        Tensor q;      ///< [B, Sq, H, D]
+        Tensor k;      ///< [B, T, Hkv, D]
+        Tensor v;      ///< [B, T, Hkv, Dv]
+        Tensor kv_len; ///< i32 [B], clamped to 0..T on the device.
+        Tensor q_pos;  ///< i32 [B]: the position of query 0, in place of L - Sq.
+        Tensor mask;   ///< [B or 1, H or 1, Sq, Mk]; with Mk < L it covers the last Mk keys.
+        Tensor sinks;  ///< f32 [H]
+        Tensor slopes; ///< f32 [H], a factor on the mask.
+        Tensor out;    ///< [B, Sq, H, Dv]
+        Tensor lse;    ///< f32 [B, Sq, H], dense: the log of the softmax denominator.
+    };
+};
+
+using Attention = Op<AttentionDesc>;
+
+} // namespace trefoil

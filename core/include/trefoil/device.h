@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trefoil/capabilities.h"
+#include "trefoil/error.h"
+#include "trefoil/tensor.h"
+
+namespace trefoil {
+
+namespace detail {
+class DeviceState;
+}
+
+enum class Api { vulkan, opencl, cuda };
+
+[[nodiscard]] std::string_view name_of(Api api);
+
+/// The backends in this build, whether or not they find a driver.
+[[nodiscard]] std::vector<Api> built_apis();
+
+struct DeviceInfo {
+    Api api = Api::vulkan;
+    int index = 0; ///< Among this API's devices. GPUs come first, discrete before integrated.
+    std::string name;
+    std::string driver;
+    bool is_gpu = false;
+};
+
+/// The usable devices of one API: none when its backend is not built or its driver is missing.
+[[nodiscard]] std::vector<DeviceInfo> list_devices(Api api);
+[[nodiscard]] std::vector<DeviceInfo> list_devices();
+
+struct DeviceOptions {
+    Limits limits;
+    /// Where compiled programs are kept between runs; empty for nowhere. The default is
+    /// $TREFOIL_CACHE_DIR, or else `trefoil` in the user's cache folder.
+    std::optional<std::string> cache_dir;
+};
+
+/// How the programs of this device's ops were obtained so far.
+struct ProgramCounts {
+    int compiled = 0;
+    int from_disk = 0;
+};
+
+/// One device of one API. Threads may share it. What was made from it keeps it alive.
+class Device {
+  public:
+    [[nodiscard]] static Result<Device> open(Api api, int index = 0, const DeviceOptions &options = {});
+
+    Device(Device &&) = default;
+    Device &operator=(Device &&) = default;
+
+    [[nodiscard]] const DeviceInfo &info() const;
+    [[nodiscard]] const Capabilities &capabilities() const;
+    [[nodiscard]] ProgramCounts program_counts() const;
+
+    /// Uninitialised device memory that starts on a 16-byte boundary. Size 0 is allowed.
+    [[nodiscard]] Result<Buffer> allocate(std::size_t bytes) const;
+
+  private:
+    friend struct detail::Access;
+    Device() = default;
+    std::shared_ptr<detail::DeviceState> state_;
+};
+
+} // namespace trefoil

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "trefoil/op.h"
+
+namespace trefoil {
+
+/// out = a b + bias. Leading axes broadcast as in NumPy.
+struct MatmulDesc {
+    DType dtype = DType::f16;       ///< Of a.
+    std::optional<DType> b_dtype;   ///< Default: `dtype`.
+    std::optional<DType> out_dtype; ///< Default: `dtype`.
+    std::optional<DType> compute;   ///< Factors may be rounded to it. Default: a's and b's, or else f32.
+    bool ta = false;
+    bool tb = false;
+    std::optional<DType> bias; ///< The type of the bias, if there is one.
+    Range m;
+    Range n;
+    Range batch;          ///< The product of out's leading axes.
+    bool aligned = false; ///< Promises that each row of a and b starts and ends on a 16-byte boundary.
+
+    struct Args {
+        Tensor a;    ///< [..., M, K], or [..., K, M] with `ta`
+        Tensor b;    ///< [..., K, N], or [..., N, K] with `tb`
+        Tensor bias; ///< [N]
+        Tensor out;  ///< [..., M, N]
+    };
+};
+
+using Matmul = Op<MatmulDesc>;
+
+} // namespace trefoil

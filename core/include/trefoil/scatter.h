@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "trefoil/op.h"
+
+namespace trefoil {
+
+/// out[indices[i]] = x[i]. An index outside `out` writes nothing. Indices inside it must differ.
+struct ScatterDesc {
+    int64_t width = 0;
+    DType dtype = DType::f16;
+    std::optional<DType> out_dtype; ///< Default: `dtype`.
+    DType index_dtype = DType::i32; ///< i32 or i64
+
+    struct Args {
+        Tensor x;       ///< [rows, width], or [rows, heads, width]
+        Tensor indices; ///< [rows]
+        Tensor out;     ///< [T, width], or [T, heads, width]
+    };
+};
+
+using Scatter = Op<ScatterDesc>;
+
+} // namespace trefoil

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "trefoil/attention.h"
+#include "trefoil/device.h"
+#include "trefoil/elementwise.h"
+#include "trefoil/gather.h"
+#include "trefoil/glu.h"
+#include "trefoil/kv_cache.h"
+#include "trefoil/linear.h"
+#include "trefoil/matmul.h"
+#include "trefoil/norm.h"
+#include "trefoil/reorder.h"
+#include "trefoil/rope.h"
+#include "trefoil/scatter.h"
+#include "trefoil/softmax.h"
+#include "trefoil/stream.h"
+#include "trefoil/top_k.h"
+#include "trefoil/weights.h"

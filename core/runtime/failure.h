@@ -1,0 +1,56 @@
+// Inside the library a failure is an exception; `guarded` turns it into a value at the public boundary.
+#pragma once
+
+#include <exception>
+#include <new>
+#include <sstream>
+#include <type_traits>
+
+#include "trefoil/error.h"
+
+namespace trefoil::detail {
+
+struct Failure : std::exception {
+    explicit Failure(Error error) : error(std::move(error)) {}
+    [[nodiscard]] const char *what() const noexcept override { return error.message.c_str(); }
+
+    Error error;
+};
+
+template <class... Parts> std::string text(const Parts &...parts) {
+    std::ostringstream stream;
+    stream.imbue(std::locale::classic());
+    (stream << ... << parts);
+    return stream.str();
+}
+
+template <class... Parts> [[noreturn]] void fail(ErrorCode code, const Parts &...parts) {
+    throw Failure({code, text(parts...)});
+}
+
+/// Refuses a bad argument. The message is only built on failure.
+template <class... Parts> void require(bool condition, const Parts &...parts) {
+    if (!condition) {
+        fail(ErrorCode::invalid_argument, parts...);
+    }
+}
+
+/// Runs `body`. A failure comes back as an error whose message starts with `context`.
+template <class Body> auto guarded(const char *context, Body body) -> Result<decltype(body())> {
+    try {
+        if constexpr (std::is_void_v<decltype(body())>) {
+            body();
+            return {};
+        } else {
+            return body();
+        }
+    } catch (const Failure &failure) {
+        return tl::unexpected(Error{failure.error.code, text(context, ": ", failure.error.message)});
+    } catch (const std::bad_alloc &) {
+        return tl::unexpected(Error{ErrorCode::out_of_memory, "host memory"});
+    } catch (const std::exception &other) {
+        return tl::unexpected(Error{ErrorCode::device_lost, text(context, ": ", other.what())});
+    }
+}
+
+} // namespace trefoil::detail
