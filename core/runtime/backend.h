@@ -36,8 +36,8 @@ struct Address {
 /// How a kernel is called.
 ///
 /// Its arguments are `buffers` addresses, then `value_bytes` of 4-byte values (at least one):
-/// - CUDA: one struct parameter of 64-bit pointers followed by the values, padded to 8 bytes. The global
-///   `trefoil_shared_bytes` (an int) holds the dynamic shared memory to launch with.
+/// - CUDA: one struct parameter of 64-bit pointers followed by the values, padded to 8 bytes. The
+///   global `trefoil_shared_size` is as large as the dynamic shared memory to launch with.
 /// - OpenCL: a `cl_mem` and a `cl_ulong` byte offset for each buffer, then the values as one struct.
 /// - Vulkan: push constants with the index of the dispatch's first workgroup in bytes 0-3, and from byte
 ///   8 the device addresses followed by the values. With `spilled`, bytes 8-15 hold instead the address
@@ -127,8 +127,23 @@ class BackendDevice {
     [[nodiscard]] virtual std::unique_ptr<Queue> create_queue() = 0;
 };
 
-/// A backend's entry points. `list` is empty without a driver; `open` takes an index into it, and its
-/// failure says what is missing.
+/// What follows from taking inline PTX for an SM version, through whichever API.
+inline Capabilities ptx_capabilities(int sm) {
+    if (sm < 70) {
+        return {};
+    }
+    const MatrixShape shape = sm >= 80 ? MatrixShape{16, 8, 16} : MatrixShape{};
+    return {.subgroup_size = 32,
+            .half2 = true,
+            .matrix_f16 = shape,
+            .matrix_bf16 = shape,
+            .tile_registers = sm >= 80,
+            .workgroup_ordering = true,
+            .ptx = sm};
+}
+
+/// A backend's entry points. Without a driver `list` fails and says what is missing. `open` takes an
+/// index into the list.
 struct Backend {
     std::vector<DeviceInfo> (*list)();
     std::unique_ptr<BackendDevice> (*open)(int index);

@@ -18,7 +18,7 @@ struct MatmulDesc {
     Range m;
     Range n;
     Range batch;          ///< The product of out's leading axes.
-    bool aligned = false; ///< Promises that each row of a and b starts and ends on a 16-byte boundary.
+    bool aligned = false; ///< Promises that rows of a and b start on 16 bytes and hold multiples of 8.
 
     struct Args {
         Tensor a;    ///< [..., M, K], or [..., K, M] with `ta`

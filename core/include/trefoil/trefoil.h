@@ -1,6 +1,7 @@
 #pragma once
 
 #include "trefoil/attention.h"
+#include "trefoil/ceilings.h"
 #include "trefoil/device.h"
 #include "trefoil/elementwise.h"
 #include "trefoil/gather.h"

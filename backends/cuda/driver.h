@@ -1,0 +1,120 @@
+// The CUDA driver's entry points, and a device's context.
+#pragma once
+
+#include <cuda.h>
+
+#include "runtime/backend.h"
+#include "runtime/shared_library.h"
+
+namespace trefoil::detail::cuda {
+
+struct Driver {
+    SharedLibrary library{"cuda", 1};
+    TREFOIL_IMPORT(cuCtxPopCurrent);
+    TREFOIL_IMPORT(cuCtxPushCurrent);
+    TREFOIL_IMPORT(cuDeviceGet);
+    TREFOIL_IMPORT(cuDeviceGetAttribute);
+    TREFOIL_IMPORT(cuDeviceGetCount);
+    TREFOIL_IMPORT(cuDeviceGetName);
+    TREFOIL_IMPORT(cuDevicePrimaryCtxRelease);
+    TREFOIL_IMPORT(cuDevicePrimaryCtxRetain);
+    TREFOIL_IMPORT(cuDeviceTotalMem);
+    TREFOIL_IMPORT(cuDriverGetVersion);
+    TREFOIL_IMPORT(cuEventCreate);
+    TREFOIL_IMPORT(cuEventDestroy);
+    TREFOIL_IMPORT(cuEventElapsedTime);
+    TREFOIL_IMPORT(cuEventRecord);
+    TREFOIL_IMPORT(cuFuncSetAttribute);
+    TREFOIL_IMPORT(cuGetErrorName);
+    TREFOIL_IMPORT(cuGraphDestroy);
+    TREFOIL_IMPORT(cuGraphExecDestroy);
+    TREFOIL_IMPORT(cuGraphInstantiateWithFlags);
+    TREFOIL_IMPORT(cuGraphLaunch);
+    TREFOIL_IMPORT(cuInit);
+    TREFOIL_IMPORT(cuLaunchKernelEx);
+    TREFOIL_IMPORT(cuMemAlloc);
+    TREFOIL_IMPORT(cuMemFree);
+    TREFOIL_IMPORT(cuMemcpyDtoDAsync);
+    TREFOIL_IMPORT(cuMemcpyDtoHAsync);
+    TREFOIL_IMPORT(cuMemcpyHtoDAsync);
+    TREFOIL_IMPORT(cuMemsetD32Async);
+    TREFOIL_IMPORT(cuModuleGetFunction);
+    TREFOIL_IMPORT(cuModuleGetGlobal);
+    TREFOIL_IMPORT(cuModuleLoadData);
+    TREFOIL_IMPORT(cuModuleUnload);
+    TREFOIL_IMPORT(cuPointerGetAttributes);
+    TREFOIL_IMPORT(cuStreamBeginCapture);
+    TREFOIL_IMPORT(cuStreamCreate);
+    TREFOIL_IMPORT(cuStreamDestroy);
+    TREFOIL_IMPORT(cuStreamEndCapture);
+    TREFOIL_IMPORT(cuStreamSynchronize);
+};
+
+inline const Driver &driver() {
+    static const Driver loaded;
+    return loaded;
+}
+
+inline void check(CUresult result, const char *call) {
+    if (result != CUDA_SUCCESS) {
+        const char *name = nullptr;
+        driver().cuGetErrorName(result, &name);
+        fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::device_lost, call,
+             " returned ", name != nullptr ? name : std::to_string(result));
+    }
+}
+
+#define TREFOIL_CUDA_CALL(function, ...) check(driver().function(__VA_ARGS__), #function)
+
+/// Makes a context current for a scope, and leaves the engine's own as it was.
+class Current {
+  public:
+    // If this fails, so do the calls in its scope, and they report it.
+    explicit Current(CUcontext context) : pushed_(driver().cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
+    Current(const Current &) = delete;
+    Current &operator=(const Current &) = delete;
+    ~Current() {
+        if (pushed_) {
+            driver().cuCtxPopCurrent(nullptr);
+        }
+    }
+
+  private:
+    bool pushed_;
+};
+
+/// Owns a driver object of a context.
+template <class Handle, auto destroy> class Owned {
+  public:
+    explicit Owned(CUcontext context) : context_(context) {}
+    Owned(const Owned &) = delete;
+    Owned &operator=(const Owned &) = delete;
+    ~Owned() {
+        if (handle) {
+            const Current current(context_);
+            (driver().*destroy)(handle);
+        }
+    }
+
+    Handle handle{};
+
+  private:
+    CUcontext context_;
+};
+
+struct CudaMemory final : Memory {
+    explicit CudaMemory(CUcontext context) : pointer(context) {}
+    Owned<CUdeviceptr, &Driver::cuMemFree> pointer;
+};
+
+struct CudaProgram final : Program {
+    explicit CudaProgram(CUcontext context) : module(context) {}
+    Owned<CUmodule, &Driver::cuModuleUnload> module;
+    CUfunction function = nullptr;
+    int threads = 0;
+    int shared_bytes = 0;
+};
+
+std::unique_ptr<Queue> make_queue(CUcontext context);
+
+} // namespace trefoil::detail::cuda

@@ -1,0 +1,24 @@
+// Buffers, suballocated by VMA.
+#pragma once
+
+#include "vulkan/context.h"
+
+namespace trefoil::detail::vulkan {
+
+struct VulkanMemory : Memory {
+    VkBuffer buffer = VK_NULL_HANDLE;
+    VkDeviceAddress address = 0;
+    std::byte *mapped = nullptr; ///< For host memory, which is coherent.
+};
+
+enum class Place { device, host };
+
+class Allocator {
+  public:
+    virtual ~Allocator() = default;
+    [[nodiscard]] virtual std::unique_ptr<VulkanMemory> allocate(std::size_t bytes, Place place) const = 0;
+};
+
+std::unique_ptr<Allocator> make_allocator(const Context &context);
+
+} // namespace trefoil::detail::vulkan

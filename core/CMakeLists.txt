@@ -1,0 +1,19 @@
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+set(kernel_dir ${PROJECT_SOURCE_DIR}/kernels)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${kernel_dir}/*.h ${kernel_dir}/*.k)
+add_custom_command(
+    OUTPUT kernel_files.cpp
+    COMMAND ${CMAKE_COMMAND} -DFROM=${kernel_dir} -DTO=kernel_files.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+    DEPENDS ${kernel_files} embed.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp ops/*.cpp)
+add_library(trefoil STATIC ${sources} kernel_files.cpp)
+add_library(trefoil::trefoil ALIAS trefoil)
+set_target_properties(trefoil PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(trefoil PUBLIC cxx_std_20)
+target_include_directories(trefoil PUBLIC include PRIVATE . ${kernel_dir})
+target_include_directories(trefoil SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(trefoil PUBLIC tl::expected PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,46 @@
+// A plan's kernels on a device, and the launching of them.
+#pragma once
+
+#include "ops/plan.h"
+#include "runtime/stream_state.h"
+
+namespace trefoil::detail {
+
+/// What a planner launches the kernels of the chosen variant through.
+struct Launcher {
+    template <class Args> void launch(int64_t groups, const Args &args) const {
+        stream.dispatch(kernels[0], groups, Arguments(kernels[0], args));
+    }
+
+    /// The same for the variant's next kernel.
+    [[nodiscard]] Launcher next() const { return {stream, kernels.subspan(1), variant, table}; }
+
+    /// A view of the stream's scratch memory. Its contents last for one op.
+    [[nodiscard]] Tensor scratch(DType dtype, const Dims &shape) const;
+
+    StreamState &stream;
+    std::span<const Kernel> kernels;
+    std::size_t variant;
+    Span table;
+};
+
+class CompiledPlan {
+  public:
+    /// Compiles the plan's ladder, or only the variant named `forced` if that is not empty.
+    CompiledPlan(DeviceState &device, const Plan &plan, std::string_view forced);
+
+    [[nodiscard]] const DeviceState &device() const { return *device_; }
+    [[nodiscard]] std::size_t choose(const Call &call) const;
+    void prepare(StreamState &stream) const;
+    [[nodiscard]] Launcher launcher(StreamState &stream, const Call &call) const;
+
+  private:
+    std::shared_ptr<DeviceState> device_;
+    const Plan &plan_;
+    std::optional<std::size_t> forced_;
+    std::vector<std::vector<Kernel>> kernels_; ///< By variant.
+    std::size_t scratch_bytes_ = 0;
+    std::shared_ptr<Memory> table_;
+};
+
+} // namespace trefoil::detail

@@ -1,0 +1,128 @@
+#include "trefoil/matmul.h"
+
+#include "matmul/args.h"
+#include "ops/broadcast.h"
+#include "ops/planner.h"
+#include "ops/product.h"
+
+namespace trefoil {
+namespace detail {
+
+TREFOIL_KERNEL_ARGS(MatmulArgs, MATMUL_ARGS);
+
+/// A call is sized as the number of rows that a result of this width would need to have as many elements.
+constexpr int64_t nominal_width = 256;
+
+template <> class Planner<MatmulDesc> : public Plan {
+  public:
+    static constexpr const char *name = "matmul";
+
+    Planner(const Capabilities &capabilities, const MatmulDesc &desc)
+        : desc_(desc), b_dtype_(desc.b_dtype.value_or(desc.dtype)),
+          out_dtype_(desc.out_dtype.value_or(desc.dtype)) {
+        require_float("dtype", desc.dtype);
+        require_float("b_dtype", desc.b_dtype);
+        require_float("out_dtype", desc.out_dtype);
+        require_float("compute", desc.compute);
+        require_float("bias", desc.bias);
+        require_range("m", desc.m);
+        require_range("n", desc.n);
+        require_range("batch", desc.batch);
+
+        sizes = {size_of_call(desc.batch.min, desc.m.min, desc.n.min),
+                 size_of_call(desc.batch.max, desc.m.max, desc.n.max)};
+        always_aligned = desc.aligned;
+        Constants constants;
+        constants.set("X_TYPE", desc.dtype)
+            .set("W_TYPE", b_dtype_)
+            .set("RESULT_TYPE", out_dtype_)
+            .set_optional("BIAS", desc.bias)
+            .set("ACTIVATION", 0)
+            .set("GATED", false)
+            .set("HAS_GATE_BIAS", false)
+            .set("HAS_RESIDUAL", false);
+        const DType compute = desc.compute.value_or(desc.dtype == b_dtype_ ? desc.dtype : DType::f32);
+        kernels_ = gemm_kernels(capabilities,
+                                {.compute = compute, .x_transposed = desc.ta, .w_transposed = !desc.tb},
+                                nominal_width);
+        for (const ProductKernel &gemm : kernels_) {
+            variants.push_back(
+                {gemm.name, {gemm.spec<MatmulArgs>(constants)}, gemm.up_to, gemm.needs_alignment});
+        }
+    }
+
+    Call check(const MatmulDesc::Args &args, Operands &operands) const {
+        operands.input("a", args.a, desc_.dtype, any_shape(std::max(args.a.rank(), 2)));
+        const int64_t m = side(args.a, desc_.ta);
+        const int64_t k = side(args.a, !desc_.ta);
+        operands.input("b", args.b, b_dtype_, desc_.tb ? matrices(args.b, any, k) : matrices(args.b, k, any));
+        const int64_t n = side(args.b, !desc_.tb);
+        operands.input("bias", args.bias, desc_.bias, {n});
+        operands.output("out", args.out, out_dtype_, matrices(args.out, m, n));
+        require_broadcast("a", args.a, args.out.shape, 2);
+        require_broadcast("b", args.b, args.out.shape, 2);
+
+        const int64_t batch = args.out.elements() / std::max<int64_t>(m * n, 1);
+        require_in_range("m", m, desc_.m);
+        require_in_range("n", n, desc_.n);
+        require_in_range("the batch", batch, desc_.batch);
+        const auto aligned = [](const Tensor &tensor) {
+            return rows_aligned(tensor) && side(tensor, true) % 8 == 0;
+        };
+        return {size_of_call(batch, m, n), aligned(args.a) && aligned(args.b)};
+    }
+
+    void launch(const MatmulDesc::Args &args, const Launcher &launcher) const {
+        const auto row_stride = [](const Tensor &tensor) { return tensor.strides[tensor.rank() - 2]; };
+        MatmulArgs values{.x = args.a,
+                          .w = args.b,
+                          .bias = args.bias,
+                          .result = args.out,
+                          .m = side(args.out, false),
+                          .n = side(args.out, true),
+                          .k = side(args.a, !desc_.ta),
+                          .x_stride = row_stride(args.a),
+                          .w_stride = row_stride(args.b),
+                          .result_stride = row_stride(args.out)};
+        const Dims &shape = args.out.shape;
+        int64_t groups = kernels_[launcher.variant].groups(values.m, values.n);
+        for (int slot = 0, axis = shape.rank - 3; axis >= 0; slot++, axis--) {
+            groups *= shape[axis];
+            values.batch_sizes[slot] = shape[axis];
+            values.x_batch_strides[slot] = broadcast_stride(args.a, shape, axis);
+            values.w_batch_strides[slot] = broadcast_stride(args.b, shape, axis);
+            values.result_batch_strides[slot] = args.out.strides[axis];
+        }
+        launcher.launch(groups, values);
+    }
+
+  private:
+    static int64_t side(const Tensor &tensor, bool last) {
+        return tensor.shape[tensor.rank() - (last ? 1 : 2)];
+    }
+
+    /// Any leading axes, then these two.
+    static Dims matrices(const Tensor &tensor, int64_t rows, int64_t columns) {
+        Dims shape = any_shape(std::max(tensor.rank(), 2));
+        shape[shape.rank - 2] = rows;
+        shape[shape.rank - 1] = columns;
+        return shape;
+    }
+
+    /// Many thin matrices would leave large blocks mostly empty, so they count as few.
+    static int64_t size_of_call(int64_t batch, int64_t m, int64_t n) {
+        const int64_t rows = ceil_div(saturating_product(batch, saturating_product(m, n)), nominal_width);
+        return std::min(m, n) <= 32 ? std::min<int64_t>(rows, 1) : rows;
+    }
+
+    MatmulDesc desc_;
+    DType b_dtype_;
+    DType out_dtype_;
+    std::vector<ProductKernel> kernels_; ///< By variant.
+};
+
+} // namespace detail
+
+template class Op<MatmulDesc>;
+
+} // namespace trefoil

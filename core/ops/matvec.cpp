@@ -1,0 +1,69 @@
+#include "ops/product.h"
+
+#include <algorithm>
+
+namespace trefoil::detail {
+namespace {
+
+struct Rung {
+    bool matrix;
+    int rows, up_to;
+};
+
+constexpr std::array<Rung, 5> rungs{
+    {{true, 1, 1}, {true, 4, 4}, {true, 8, 24}, {false, 1, 1}, {false, 4, 12}}};
+
+constexpr int ring_words = 24;        ///< Registers in a lane for weights in flight.
+constexpr int slab_bytes = 24 * 1024; ///< More would leave room for fewer workgroups on a compute unit.
+
+ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &product, Rung rung) {
+    const WeightLayout &layout = *product.packed;
+    const int matrices = product.gated ? 2 : 1;
+
+    // Each workgroup stages all of x, so it takes two tiles or more once that leaves most units a workgroup.
+    // The fewer tiles a unit has, the more slices of k it needs to keep loads in flight.
+    const int64_t tiles_per_unit = ceil_div(layout.tiles() * matrices, capabilities.compute_units);
+    const int most_crews = threads_up_to(capabilities, 512) / 32;
+    const int least_tiles = tiles_per_unit >= 2 ? 2 : matrices;
+    const int64_t wanted_slices =
+        std::clamp<int64_t>(64 / power_of_two_above(tiles_per_unit), 1, tiles_per_unit > 2 ? 4 : 8);
+    const auto slices = static_cast<int>(
+        std::min({wanted_slices, power_of_two_above(layout.chunks()), int64_t{most_crews / least_tiles}}));
+    const int tiles = std::max(least_tiles, std::min(8, most_crews) / slices);
+    const int crews = slices * tiles;
+    const int threads = 32 * crews;
+
+    const int other_shared = 4 * (crews * rung.rows * 16 + threads) + 64 * rung.rows;
+    const int chunk_bytes = rung.rows * 64 * (rung.matrix ? 2 : 4);
+    const int64_t fitting = std::min(slab_bytes, capabilities.shared_bytes - other_shared) / chunk_bytes;
+    const int64_t depth =
+        std::max<int64_t>(1, std::min({int64_t{ring_words / layout.chunk_words()},
+                                       ceil_div(layout.chunks(), slices), fitting / slices}));
+    const int64_t slab =
+        layout.chunks() <= fitting ? layout.chunks() : fitting / (slices * depth) * slices * depth;
+
+    ProductKernel made{.name = text("matvec_", rung.matrix ? "matrix_" : "portable_", rung.rows),
+                       .file = "linear/matvec.k",
+                       .threads = threads,
+                       .rows = rung.rows,
+                       .outputs = 16 * tiles / matrices,
+                       .up_to = rung.up_to,
+                       .tile_type = when(rung.matrix, product.compute)};
+    made.constants.set("ROWS", rung.rows).set("TILES", tiles).set("DEPTH", depth).set("SLAB", slab);
+    return made;
+}
+
+} // namespace
+
+std::vector<ProductKernel> matvec_kernels(const Capabilities &capabilities, const Product &product) {
+    const bool matrix = has_matrix_unit(capabilities, product.compute) && capabilities.tile_registers;
+    std::vector<ProductKernel> kernels;
+    for (const Rung &rung : rungs) {
+        if (matrix || !rung.matrix) {
+            kernels.push_back(matvec_kernel(capabilities, product, rung));
+        }
+    }
+    return kernels;
+}
+
+} // namespace trefoil::detail

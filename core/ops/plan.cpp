@@ -1,0 +1,91 @@
+#include "ops/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace trefoil::detail {
+
+std::size_t Plan::choose(const Call &call) const {
+    const auto suits = [&](const Variant &variant) {
+        return call.size <= variant.up_to && (call.aligned || !variant.needs_alignment);
+    };
+    return std::ranges::find_if(variants.begin(), variants.end() - 1, suits) - variants.begin();
+}
+
+std::size_t Plan::find(std::string_view name) const {
+    const auto found = std::ranges::find(variants, name, &Variant::name);
+    if (found == variants.end()) {
+        std::string names;
+        for (const Variant &variant : variants) {
+            names += text(names.empty() ? "" : ", ", variant.name);
+        }
+        fail(ErrorCode::unsupported, "variant ", name,
+             " cannot run this descriptor here; these can: ", names);
+    }
+    return found - variants.begin();
+}
+
+std::vector<std::size_t> Plan::ladder() const {
+    // Each run of sizes with one choice ends at some variant's `up_to`, or at the end of the range.
+    std::set<std::size_t> chosen;
+    for (const Variant &variant : variants) {
+        const int64_t size = std::min(std::max({variant.up_to, sizes.min, int64_t{1}}), sizes.max);
+        chosen.insert({choose({size, true}), choose({size, always_aligned})});
+    }
+    return {chosen.begin(), chosen.end()};
+}
+
+std::vector<std::string> Plan::names() const {
+    std::vector<std::string> list(variants.size());
+    std::ranges::transform(variants, list.begin(), &Variant::name);
+    return list;
+}
+
+std::vector<std::string> Plan::ladder_names() const {
+    std::vector<std::string> list;
+    for (const std::size_t index : ladder()) {
+        list.push_back(variants[index].name);
+    }
+    return list;
+}
+
+std::vector<std::string> Plan::sources(Api api, const Capabilities &capabilities,
+                                       std::string_view name) const {
+    std::vector<std::string> list;
+    for (const KernelSpec &spec : variants[find(name)].kernels) {
+        list.push_back(source_of(spec, api, capabilities));
+    }
+    return list;
+}
+
+RowSplit RowSplit::by_octets(const Capabilities &capabilities, int64_t width) {
+    const int64_t octets = std::max<int64_t>(ceil_div(width, 8), 1);
+    const int64_t team = std::min<int64_t>(power_of_two_above(octets), 32);
+    return {width, threads_up_to(capabilities, 256), team, ceil_div(octets, team)};
+}
+
+RowSplit RowSplit::by_rows(const Capabilities &capabilities, int64_t width) {
+    const int64_t team = threads_up_to(capabilities, power_of_two_above(ceil_div(width, 16)));
+    return {width, std::max<int64_t>(team, 128), team, 1};
+}
+
+Constants RowSplit::constants() const {
+    return Constants().set("WIDTH", width).set("TEAM", team).set("SEGMENTS", segments);
+}
+
+int threads_up_to(const Capabilities &capabilities, int64_t wanted) {
+    return static_cast<int>(
+        std::min<int64_t>({wanted, 1024, std::bit_floor(static_cast<unsigned>(capabilities.max_threads))}));
+}
+
+int64_t power_of_two_above(int64_t value) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+bool has_matrix_unit(const Capabilities &capabilities, DType compute) {
+    return (compute == DType::f16 && capabilities.matrix_f16) ||
+           (compute == DType::bf16 && capabilities.matrix_bf16);
+}
+
+} // namespace trefoil::detail

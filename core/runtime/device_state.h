@@ -1,0 +1,30 @@
+// What a Device handle points to.
+#pragma once
+
+#include "runtime/kernel.h"
+#include "runtime/program_cache.h"
+
+namespace trefoil::detail {
+
+/// A compiled kernel, and which buffers of its argument list it takes.
+struct Kernel {
+    const Program *program = nullptr;
+    uint32_t buffer_mask = 0;
+};
+
+class DeviceState : public std::enable_shared_from_this<DeviceState> {
+  public:
+    DeviceState(std::unique_ptr<BackendDevice> backend, const DeviceOptions &options);
+
+    std::shared_ptr<Memory> allocate(std::size_t bytes);
+    /// A new buffer that holds `contents`, ready for any stream.
+    std::shared_ptr<Memory> allocate_with(std::span<const std::byte> contents);
+    Kernel compile(const KernelSpec &spec) { return compile(spec, capabilities); }
+    Kernel compile(const KernelSpec &spec, const Capabilities &assumed);
+
+    const std::unique_ptr<BackendDevice> backend;
+    Capabilities capabilities;
+    ProgramCache programs;
+};
+
+} // namespace trefoil::detail

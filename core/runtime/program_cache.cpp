@@ -1,0 +1,113 @@
+// A stored program is the backend's binary followed by a hash of that binary, seeded by the file's name.
+// The cache only saves time: a file that is damaged or cannot be written costs a compilation, no more.
+#include "runtime/program_cache.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <random>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace trefoil::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int file_version = 1;
+
+XXH64_hash_t checksum(std::span<const std::byte> binary, const std::string &key) {
+    return XXH3_64bits_withSeed(binary.data(), binary.size(), XXH3_64bits(key.data(), key.size()));
+}
+
+/// Empty unless the file is whole.
+std::vector<std::byte> read_binary(const fs::path &folder, const std::string &key) {
+    std::error_code error;
+    const auto size = fs::file_size(folder / key, error);
+    XXH64_hash_t stored = 0;
+    if (error || size <= sizeof stored) {
+        return {};
+    }
+    std::vector<std::byte> binary(size - sizeof stored);
+    std::ifstream file(folder / key, std::ios::binary);
+    file.read(reinterpret_cast<char *>(binary.data()), static_cast<std::streamsize>(binary.size()));
+    file.read(reinterpret_cast<char *>(&stored), sizeof stored);
+    return file && stored == checksum(binary, key) ? binary : std::vector<std::byte>();
+}
+
+void write_binary(const fs::path &folder, const std::string &key, std::span<const std::byte> binary) {
+    std::error_code error;
+    if (fs::create_directories(folder, error)) {
+        fs::permissions(folder, fs::perms::owner_all, error);
+    }
+    // Renaming a finished file into place lets other processes read and write the folder meanwhile.
+    const fs::path draft = folder / text(key, ".", std::random_device()());
+    const XXH64_hash_t sum = checksum(binary, key);
+    std::ofstream file(draft, std::ios::binary);
+    file.write(reinterpret_cast<const char *>(binary.data()), static_cast<std::streamsize>(binary.size()));
+    file.write(reinterpret_cast<const char *>(&sum), sizeof sum);
+    file.close();
+    if (file) {
+        fs::rename(draft, folder / key, error);
+    }
+    fs::remove(draft, error);
+}
+
+} // namespace
+
+fs::path default_cache_dir() {
+    if (const char *chosen = std::getenv("TREFOIL_CACHE_DIR")) {
+        return chosen;
+    }
+    for (const auto &[variable, below] :
+         {std::pair{"XDG_CACHE_HOME", "trefoil"}, {"HOME", ".cache/trefoil"}}) {
+        const char *folder = std::getenv(variable);
+        if (folder != nullptr && *folder != '\0') {
+            return fs::path(folder) / below;
+        }
+    }
+    return {};
+}
+
+ProgramCache::ProgramCache(BackendDevice &backend, fs::path folder)
+    : backend_(backend), folder_(std::move(folder)), compiler_(backend.compiler_identity()) {}
+
+const Program &ProgramCache::get(const std::string &source, const Signature &signature) {
+    const std::string identity = text(file_version, "\n", compiler_, "\n", source);
+    const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
+    const std::string key = text(signature.name, "-", std::hex, hash.high64, "-", hash.low64);
+
+    std::unique_lock table_lock(mutex_);
+    Entry &entry = entries_[key];
+    table_lock.unlock();
+
+    const std::lock_guard lock(entry.mutex);
+    if (!entry.program) {
+        entry.program = build(key, source, signature);
+    }
+    return *entry.program;
+}
+
+std::unique_ptr<Program> ProgramCache::build(const std::string &key, const std::string &source,
+                                             const Signature &signature) {
+    if (const auto stored = folder_.empty() ? std::vector<std::byte>() : read_binary(folder_, key);
+        !stored.empty()) {
+        try {
+            auto program = backend_.load(stored, signature);
+            from_disk_++;
+            return program;
+        } catch (const Failure &) {
+            // A driver may refuse a binary of its own making. If the fault lies elsewhere, it recurs below.
+        }
+    }
+    const std::vector<std::byte> binary = backend_.compile(source);
+    auto program = backend_.load(binary, signature);
+    compiled_++;
+    if (!folder_.empty()) {
+        write_binary(folder_, key, binary);
+    }
+    return program;
+}
+
+} // namespace trefoil::detail

@@ -1,0 +1,162 @@
+#include "runtime/stream_state.h"
+
+#include <algorithm>
+
+namespace trefoil::detail {
+namespace {
+
+/// A barrier comes at the latest after this many accesses, which bounds the cost of looking for hazards.
+constexpr std::size_t max_tracked_usages = 64;
+
+template <class Clash>
+bool any_pair(std::span<const Usage> earlier, std::span<const Usage> later, Clash clash) {
+    return std::ranges::any_of(later, [&](const Usage &second) {
+        return std::ranges::any_of(earlier, [&](const Usage &first) {
+            return clash(first.use, second.use) && first.span.intersects(second.span);
+        });
+    });
+}
+
+} // namespace
+
+StreamState::StreamState(std::shared_ptr<DeviceState> device)
+    : device_(std::move(device)), counters_(device_->allocate(counter_count * sizeof(int32_t))),
+      queue_(device_->backend->create_queue()) {
+    fill(counters(), 0);
+}
+
+StreamState::~StreamState() {
+    // There is nobody to report a failure to, and after one the device no longer uses the memory.
+    if (recording_) {
+        (void)guarded("stream", [&] { end_recording(); });
+    }
+    (void)guarded("stream", [&] { finish(); });
+}
+
+void StreamState::require_not_recording() const {
+    require(!recording_, "this call cannot be recorded; end the recording first");
+}
+
+void StreamState::reserve_scratch(std::size_t bytes) {
+    if (bytes > 0 && (!scratch_ || scratch_->size < bytes)) {
+        scratch_ = device_->allocate(bytes);
+    }
+}
+
+void StreamState::keep(Memory *memory) {
+    KeptMemory &kept = recording_ ? recording_->memory : in_flight_;
+    if (!kept.contains(memory)) {
+        kept.emplace(memory, memory->shared_from_this());
+    }
+}
+
+void StreamState::order(std::span<const Usage> usages) {
+    for (const Usage &usage : usages) {
+        keep(usage.span.start.memory);
+    }
+    const auto hazard = [](Use first, Use second) { return first == Use::write || second == Use::write; };
+    if (since_barrier_.size() > max_tracked_usages || any_pair(since_barrier_, usages, hazard)) {
+        queue_->barrier();
+        since_barrier_.clear();
+    }
+    since_barrier_.insert(since_barrier_.end(), usages.begin(), usages.end());
+    last_dispatch_.clear();
+}
+
+void StreamState::dispatch(const Kernel &kernel, int64_t groups, const Arguments &arguments) {
+    if (groups == 0) {
+        return;
+    }
+    if (groups > INT32_MAX) {
+        fail(ErrorCode::unsupported, "the problem needs ", groups, " workgroups; the most is ", INT32_MAX);
+    }
+    // A kernel lets the next one start only after its own wait, so no older launch can still be running.
+    const auto too_early = [](Use first, Use second) {
+        return first == Use::write && second == Use::read_early;
+    };
+    const bool start_early = device_->capabilities.dependent_launch && !last_dispatch_.empty() &&
+                             !any_pair(last_dispatch_, arguments.usages(), too_early);
+    order(arguments.usages());
+    queue_->dispatch(
+        {kernel.program, static_cast<int>(groups), arguments.addresses(), arguments.values(), start_early});
+    last_dispatch_.assign(arguments.usages().begin(), arguments.usages().end());
+}
+
+void StreamState::copy(const Span &to, const Span &from) {
+    if (to.bytes > 0) {
+        order(std::array{Usage{to, Use::write}, Usage{from, Use::read}});
+        queue_->copy(to.start, from.start, to.bytes);
+    }
+}
+
+void StreamState::fill(const Span &to, uint32_t pattern) {
+    if (to.bytes > 0) {
+        order(std::array{Usage{to, Use::write}});
+        queue_->fill(to.start, to.bytes, pattern);
+    }
+}
+
+Queue &StreamState::ordered_queue() {
+    require_not_recording();
+    last_dispatch_.clear();
+    return *queue_;
+}
+
+void StreamState::upload(const Span &to, std::span<const std::byte> from) {
+    Queue &queue = ordered_queue();
+    if (!from.empty()) {
+        keep(to.start.memory);
+        queue.upload(to.start, from);
+    }
+}
+
+void StreamState::download(std::span<std::byte> to, const Span &from) {
+    if (to.empty()) {
+        finish();
+    } else {
+        ordered_queue().download(to, from.start);
+        release();
+    }
+}
+
+void StreamState::finish() {
+    ordered_queue().finish();
+    release();
+}
+
+void StreamState::release() {
+    since_barrier_.clear();
+    in_flight_.clear();
+    replaying_.clear();
+}
+
+void StreamState::begin_recording() {
+    auto recording = std::make_shared<RecordingState>();
+    recording->device = device_;
+    recording->stream = weak_from_this();
+    ordered_queue().begin_recording();
+    recording_ = std::move(recording);
+    since_barrier_.clear();
+}
+
+std::shared_ptr<RecordingState> StreamState::end_recording() {
+    require(recording_ != nullptr, "the stream is not recording");
+    auto recording = std::move(recording_);
+    since_barrier_.clear();
+    recording->replay = ordered_queue().end_recording();
+    return recording;
+}
+
+void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
+    Queue &queue = ordered_queue();
+    require(recording->stream.lock().get() == this, "the recording was made on another stream");
+    for (const auto &[memory, owner] : recording->memory) {
+        require(!memory->retired, "the recording uses a KvCache that has grown since; record it again");
+    }
+    if (std::ranges::find(replaying_, recording) == replaying_.end()) {
+        replaying_.push_back(recording);
+    }
+    queue.replay(*recording->replay);
+}
+
+} // namespace trefoil::detail

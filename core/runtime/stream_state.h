@@ -1,0 +1,118 @@
+// What a Stream handle points to: a backend queue, with barriers, scratch and keep-alive on top.
+#pragma once
+
+#include <cstring>
+#include <unordered_map>
+
+#include "runtime/device_state.h"
+
+namespace trefoil::detail {
+
+/// The ints that kernels may use to count arriving workgroups. They are 0 between launches.
+inline constexpr int counter_count = 4096;
+
+struct Usage {
+    Span span;
+    Use use = Use::read;
+};
+
+/// One launch's arguments, in the form that backends take.
+class Arguments {
+  public:
+    template <class Args> Arguments(const Kernel &kernel, const Args &args) : wanted_(kernel.buffer_mask) {
+        static_assert(sizeof(Args) <= 2 * max_argument_bytes && sizeof(Args) / sizeof(Span) <= max_buffers);
+        args.visit(*this);
+    }
+
+    void buffer(const Span &span, Use use) {
+        if ((wanted_ & 1) != 0) {
+            // An empty view is never touched, but its offset may lie anywhere.
+            addresses_[buffers_] = {span.start.memory, span.bytes > 0 ? span.start.offset : 0};
+            usages_[buffers_++] = {span, use};
+        }
+        wanted_ >>= 1;
+    }
+    void value(int64_t number) { append(static_cast<int32_t>(number)); }
+    void value(float number) { append(number); }
+
+    [[nodiscard]] std::span<const Address> addresses() const { return {addresses_.data(), buffers_}; }
+    [[nodiscard]] std::span<const Usage> usages() const { return {usages_.data(), buffers_}; }
+    [[nodiscard]] std::span<const std::byte> values() const { return {values_.data(), value_bytes_}; }
+
+  private:
+    static constexpr std::size_t max_buffers = 32;
+
+    template <class T> void append(T number) {
+        std::memcpy(&values_[value_bytes_], &number, sizeof number);
+        value_bytes_ += sizeof number;
+    }
+
+    uint32_t wanted_;
+    std::size_t buffers_ = 0;
+    std::size_t value_bytes_ = 0;
+    std::array<Address, max_buffers> addresses_;
+    std::array<Usage, max_buffers> usages_;
+    std::array<std::byte, max_argument_bytes> values_;
+};
+
+class StreamState;
+
+using KeptMemory = std::unordered_map<const Memory *, std::shared_ptr<Memory>>;
+
+struct RecordingState {
+    std::shared_ptr<DeviceState> device;
+    std::weak_ptr<const StreamState> stream;
+    KeptMemory memory;
+    std::unique_ptr<Replay> replay;
+};
+
+class StreamState : public std::enable_shared_from_this<StreamState> {
+  public:
+    explicit StreamState(std::shared_ptr<DeviceState> device);
+    StreamState(const StreamState &) = delete;
+    StreamState &operator=(const StreamState &) = delete;
+    ~StreamState();
+
+    [[nodiscard]] DeviceState &device() const { return *device_; }
+    void require_not_recording() const;
+
+    void reserve_scratch(std::size_t bytes);
+    [[nodiscard]] Memory *scratch() const { return scratch_.get(); }
+    [[nodiscard]] Span counters() const { return {{counters_.get(), 0}, counters_->size}; }
+
+    void dispatch(const Kernel &kernel, int64_t groups, const Arguments &arguments);
+    void copy(const Span &to, const Span &from);
+    void fill(const Span &to, uint32_t pattern);
+    void upload(const Span &to, std::span<const std::byte> from);
+    void download(std::span<std::byte> to, const Span &from);
+    void finish();
+
+    void begin_recording();
+    std::shared_ptr<RecordingState> end_recording();
+    void replay(const std::shared_ptr<RecordingState> &recording);
+
+    /// The queue, for a call that is ordered against all others and cannot be recorded.
+    Queue &ordered_queue();
+    /// Lets go of what queued work used. Only right once the queue is idle.
+    void release();
+
+    bool timing = false;
+
+  private:
+    /// Keeps the next command's memory alive, and puts a barrier before it if it needs one.
+    void order(std::span<const Usage> usages);
+    void keep(Memory *memory);
+
+    std::shared_ptr<DeviceState> device_;
+    std::shared_ptr<Memory> scratch_;
+    std::shared_ptr<Memory> counters_;
+    KeptMemory in_flight_;
+    std::vector<std::shared_ptr<RecordingState>> replaying_;
+    std::shared_ptr<RecordingState> recording_;
+    std::unique_ptr<Queue> queue_;
+
+    std::vector<Usage> since_barrier_;
+    std::vector<Usage> last_dispatch_; ///< Empty if the last command was no dispatch.
+};
+
+} // namespace trefoil::detail

@@ -1,0 +1,3 @@
+#define PROBE_ARGS(BUFFER, VALUE, VALUES)                                                                    \
+    BUFFER(faults, write, ALWAYS)                                                                            \
+    VALUE(int, seed)

@@ -1,0 +1,41 @@
+// result[row] = table[indices[row]], from floats or packed weights. A thread takes one octet.
+DECLARE(NO_SHARED)
+#include "common/indices.h"
+#include "common/rows.h"
+
+#if PACKED
+#include "linear/weights.h"
+
+// An octet of a row is one pair from each of four lanes.
+FN Octet load_row(CTX, int row, int index) {
+    Octet values;
+    EACH(i, 4) {
+        Octet lane =
+            fragment_floats(load_fragment(weight_tile(args.table, row / 16), index / 2, row % 8 * 4 + i));
+        bool lower = row % 16 >= 8;
+        EACH(e, 2) {
+            values.at[2 * i + e] = index % 2 == 0 ? (lower ? lane.at[2 + e] : lane.at[e])
+                                                  : (lower ? lane.at[6 + e] : lane.at[4 + e]);
+        }
+    }
+    return values;
+}
+#else
+FN Octet load_row(CTX, int row, int index) {
+    return load_octet(advance(args.table, row, args.table_stride, SIZE_OF(TABLE_TYPE)), index, WIDTH,
+                      TABLE_TYPE);
+}
+#endif
+
+KERNEL {
+    if (ROW >= args.rows || FIRST_OCTET >= OCTETS) {
+        return;
+    }
+    int source = load_index(args.indices, ROW, args.table_rows);
+    Octet values = octet_of(0.0f);
+    if (source >= 0) {
+        values = load_row(PASS, source, FIRST_OCTET);
+    }
+    store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), FIRST_OCTET, WIDTH,
+                values, RESULT_TYPE);
+}

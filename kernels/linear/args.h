@@ -1,0 +1,24 @@
+#define LINEAR_ARGS(BUFFER, VALUE, VALUES)                                                                   \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(gamma, read, HAS_NORM)                                                                            \
+    BUFFER(w, read_early, ALWAYS)                                                                            \
+    BUFFER(gate, read_early, GATED)                                                                          \
+    BUFFER(bias, read, HAS_BIAS)                                                                             \
+    BUFFER(gate_bias, read, HAS_GATE_BIAS)                                                                   \
+    BUFFER(residual, read, HAS_RESIDUAL)                                                                     \
+    BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, m)                                                                                            \
+    VALUE(int, n)                                                                                            \
+    VALUE(int, x_stride)                                                                                     \
+    VALUE(int, residual_stride)                                                                              \
+    VALUE(int, result_stride)
+
+// The strides are those of the source, the scales, the zeros and the offsets.
+#define PACK_ARGS(BUFFER, VALUE, VALUES)                                                                     \
+    BUFFER(source, read, ALWAYS)                                                                             \
+    BUFFER(scales, read, HAS_SCALES)                                                                         \
+    BUFFER(zeros, read, W_HAS_ZERO)                                                                          \
+    BUFFER(offsets, read, W_HAS_OFFSET)                                                                      \
+    BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, n)                                                                                            \
+    VALUES(strides, 4)

@@ -1,0 +1,16 @@
+// The main loops are linear's too, so a is called x here and b is called w.
+#define MATMUL_ARGS(BUFFER, VALUE, VALUES)                                                                   \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(w, read, ALWAYS)                                                                                  \
+    BUFFER(bias, read, HAS_BIAS)                                                                             \
+    BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, m)                                                                                            \
+    VALUE(int, n)                                                                                            \
+    VALUE(int, k)                                                                                            \
+    VALUE(int, x_stride)                                                                                     \
+    VALUE(int, w_stride)                                                                                     \
+    VALUE(int, result_stride)                                                                                \
+    VALUES(batch_sizes, 4)                                                                                   \
+    VALUES(x_batch_strides, 4)                                                                               \
+    VALUES(w_batch_strides, 4)                                                                               \
+    VALUES(result_batch_strides, 4)

@@ -1,0 +1,9 @@
+#define SCATTER_ARGS(BUFFER, VALUE, VALUES)                                                                  \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(indices, read, ALWAYS)                                                                            \
+    BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, rows)                                                                                         \
+    VALUE(int, heads)                                                                                        \
+    VALUE(int, result_rows)                                                                                  \
+    VALUES(x_strides, 2)                                                                                     \
+    VALUES(result_strides, 2)

@@ -1,0 +1,6 @@
+#define SOFTMAX_ARGS(BUFFER, VALUE, VALUES)                                                                  \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, rows)                                                                                         \
+    VALUE(int, x_stride)                                                                                     \
+    VALUE(int, result_stride)

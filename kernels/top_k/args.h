@@ -1,0 +1,7 @@
+#define TOP_K_ARGS(BUFFER, VALUE, VALUES)                                                                    \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(best, write, ALWAYS)                                                                              \
+    BUFFER(indices, write, ALWAYS)                                                                           \
+    VALUE(int, x_stride)                                                                                     \
+    VALUE(int, best_stride)                                                                                  \
+    VALUE(int, indices_stride)

@@ -1,0 +1,166 @@
+// Inputs that have broken other kernel libraries, each with an answer worked out without the reference.
+#include <cmath>
+
+#include <catch2/generators/catch_generators.hpp>
+
+#include "conformance/support.h"
+
+namespace trefoil::tests {
+namespace {
+
+constexpr DType f16 = DType::f16;
+constexpr DType f32 = DType::f32;
+
+/// Checks every element of an output, on every variant.
+void check_values(const std::string &text, Tensors tensors, const std::function<double(int64_t)> &expected,
+                  double tolerance = 0, const std::string &output = "out") {
+    tools::Inputs inputs(std::move(tensors));
+    const tools::Case problem = tools::make_case(text, inputs);
+    REQUIRE(inputs.unused().empty());
+    for (const std::string &variant : problem.variants(device().capabilities())) {
+        const Array got = check_variant(device(), problem, variant).at(output);
+        int64_t i = 0;
+        while (i < got.size() &&
+               (got[i] == expected(i) ||
+                std::abs(got[i] - expected(i)) <= tolerance * std::max(1.0, std::abs(expected(i))))) {
+            i++;
+        }
+        if (i < got.size()) {
+            FAIL_CHECK(text << " on " << variant << ": element " << i << " is " << got[i] << ", not "
+                            << expected(i));
+        }
+    }
+}
+
+auto always(double value) {
+    return [=](int64_t) { return value; };
+}
+
+/// Each value `repeats` times.
+auto listed(std::vector<double> values, int64_t repeats = 1) {
+    return [values = std::move(values), repeats](int64_t i) { return values.at(i / repeats); };
+}
+
+TEST_CASE("sums are not kept in f16", "[hard]") {
+    const Array x = filled(f16, {3, 4096}, 1024);
+    const std::string problem = "linear m=3 n=64 k=4096 out=f32";
+    check_values(problem, {{"x", x}, {"w", filled(f16, {64, 4096}, 1)}}, always(4194304));
+    check_values(
+        problem,
+        {{"x", x}, {"w", array_of(f16, {64, 4096}, [](int64_t i) { return i % 4096 < 2048 ? 1 : -1; })}},
+        always(0));
+}
+
+TEST_CASE("a block's sum of x does not overflow", "[hard]") {
+    check_values("linear m=2 n=16 k=256 w=int4 group=32",
+                 {{"x", filled(f16, {2, 256}, 4000)},
+                  {"codes", filled(DType::u8, {16, 256}, 9)},
+                  {"scale", filled(f16, {16, 8}, 0x1p-11)},
+                  {"offset", filled(f16, {16, 8}, 0x1p-11)}},
+                 always(1000));
+}
+
+TEST_CASE("ragged tiles add nothing", "[hard]") {
+    const auto [m, n] = GENERATE(std::pair{1, 1}, std::pair{17, 33}, std::pair{65, 40});
+    check_values(fmt::format("linear m={} n={} k=4304 w=int4 group=32 out=f32", m, n),
+                 {{"x", filled(f16, {m, 4304}, 1)},
+                  {"codes", filled(DType::u8, {n, 4304}, 9)},
+                  {"scale", filled(f16, {n, 135}, 1)}},
+                 always(4304));
+}
+
+TEST_CASE("a large x survives a fused norm in f16", "[hard]") {
+    check_values(
+        "linear m=2 n=16 k=64 w=f16 dtype=f32 compute=f16 eps=0",
+        {{"x", filled(f32, {2, 64}, 1e6)}, {"gamma", filled(f32, {64}, 2)}, {"w", filled(f16, {16, 64}, 1)}},
+        always(128), 1e-3);
+}
+
+TEST_CASE("activations stay finite", "[hard]") {
+    const std::vector<double> gates{-65504, -300, -1, 1, 20.625, 300};
+    const Array x = array_of(f16, {1, 12}, [&](int64_t i) { return i < 6 ? 1 : gates[i - 6]; });
+    check_values("glu rows=1 width=6 act=gelu_tanh out=f32", {{"x", x}},
+                 listed({0, 0, -0.158808, 0.841192, 20.625, 300}), 1e-6);
+    check_values("glu rows=1 width=6 act=gelu out=f32", {{"x", x}},
+                 listed({0, 0, -0.158655, 0.841345, 20.625, 300}), 1e-6);
+    check_values("glu rows=1 width=6 act=silu out=f32", {{"x", x}},
+                 listed({0, 0, -0.268941, 0.731059, 20.625, 300}), 1e-6);
+}
+
+TEST_CASE("large angles are accurate", "[hard]") {
+    // Pairs 0 and 1 are (1, 0). The others are 0, and stay so.
+    const Array q =
+        array_of(f32, {2, 1, 128}, [](int64_t i) { return i == 0 || i == 128 || i == 129 ? 1 : 0; });
+    const std::map<int64_t, double> turned{{0, 0.776572},    {64, 0.630028},  {128, 0.788042},
+                                           {192, -0.615621}, {129, 0.121168}, {193, 0.992632}};
+    check_values(
+        "rope tokens=2 heads=1 dim=128 dtype=f32",
+        {{"q", q}, {"positions", array_of(DType::i32, {2}, listed({2049, 1048575}))}},
+        [&](int64_t i) { return turned.contains(i) ? turned.at(i) : 0; }, 1e-6, "q_out");
+}
+
+/// With q = 0, attention is the mean of the visible rows of v. Keys are NaN wherever values are.
+Tensors mean_of(int64_t queries, int64_t keys, const std::function<double(int64_t)> &value,
+                Tensors more = {}) {
+    more["q"] = filled(f16, {1, queries, 1, 16}, 0);
+    more["k"] =
+        array_of(f16, {1, keys, 1, 16}, [&](int64_t i) { return std::isnan(value(i / 16)) ? NAN : 1; });
+    more["v"] = array_of(f16, {1, keys, 1, 16}, [&](int64_t i) { return value(i / 16); });
+    return more;
+}
+
+double index_of(int64_t key) { return static_cast<double>(key); }
+
+TEST_CASE("weighted values do not overflow", "[hard]") {
+    check_values("attention q=2 kv=4096 heads=1 dim=16", mean_of(2, 4096, always(30000)), always(30000));
+}
+
+TEST_CASE("causality counts from the last key, and empty rows give 0", "[hard]") {
+    check_values("attention q=5 kv=2 heads=1 dim=16 causal=1", mean_of(5, 2, listed({1, 3})),
+                 listed({0, 0, 0, 1, 2}, 16));
+    check_values("attention q=2 kv=5 heads=1 dim=16 causal=1", mean_of(2, 5, index_of), listed({1.5, 2}, 16));
+}
+
+TEST_CASE("what no query can see has no effect", "[hard]") {
+    const auto length = [](double keys) { return Tensors{{"kv_len", filled(DType::i32, {1}, keys)}}; };
+    const auto only = [](int64_t first, int64_t end) {
+        return [=](int64_t key) { return key >= first && key < end ? index_of(key) : NAN; };
+    };
+    check_values("attention q=1 kv=128 heads=1 dim=16", mean_of(1, 128, only(0, 13), length(13)), always(6));
+    check_values("attention q=1 kv=128 heads=1 dim=16 window=4", mean_of(1, 128, only(9, 13), length(13)),
+                 always(10.5));
+    check_values("attention q=1 kv=4096 heads=1 dim=16",
+                 mean_of(1, 4096, [](int64_t key) { return key == 0 ? 7 : NAN; }, length(1)), always(7));
+
+    const Array mask =
+        array_of(f16, {1, 1, 2, 700}, [](int64_t i) { return i >= 300 && i < 305 ? 0 : -INFINITY; });
+    check_values("attention q=2 kv=700 heads=1 dim=16", mean_of(2, 700, only(300, 305), {{"mask", mask}}),
+                 listed({302, 0}, 16));
+}
+
+TEST_CASE("a mask of the most negative float hides keys as -inf does", "[hard]") {
+    const Array mask =
+        array_of(f32, {1, 1, 1, 4}, [](int64_t i) { return i < 2 ? -std::numeric_limits<float>::max() : 0; });
+    check_values("attention q=1 kv=4 heads=1 dim=16", mean_of(1, 4, index_of, {{"mask", mask}}), always(2.5));
+}
+
+TEST_CASE("odd head sizes", "[hard]") {
+    for (const int dim :
+         device().info().is_gpu ? std::vector{40, 46, 72, 80, 160, 256, 512} : std::vector{72, 256}) {
+        const tools::Case problem = random_case(fmt::format("attention q=3 kv=17 heads=2 dim={}", dim));
+        check_variant(device(), problem, "");
+    }
+}
+
+TEST_CASE("softmax and top_k of unusual values", "[hard]") {
+    const double inf = INFINITY;
+    check_values("softmax rows=2 width=3 dtype=f32",
+                 {{"x", array_of(f32, {2, 3}, listed({-inf, -inf, -inf, 1e30, -inf, 1e30}))}},
+                 listed({0, 0, 0, 0.5, 0, 0.5}));
+    check_values("top_k rows=1 width=6 k=6 dtype=f32",
+                 {{"x", array_of(f32, {1, 6}, listed({-inf, -0.0, inf, 0, NAN, -1}))}},
+                 listed({4, 2, 1, 3, 5, 0}), 0, "indices");
+}
+
+} // namespace
+} // namespace trefoil::tests

@@ -1,0 +1,147 @@
+#include "conformance/support.h"
+
+namespace trefoil::tests {
+namespace {
+
+constexpr int dim = 16;
+
+/// Attention with q = 0 over a cache whose row j holds one value: it gives the mean of those.
+struct MeanOfCache : Bench {
+    explicit MeanOfCache(int64_t capacity, int layers = 1)
+        : cache(must(KvCache::create(
+              device(),
+              {.layers = layers, .kv_heads = 1, .dim = dim, .dtype = DType::f32, .capacity = capacity}))),
+          op(must(Attention::create(
+              device(),
+              {.heads = 1, .dim = dim, .dtype = DType::f32, .kv_len = true, .queries = Range::exactly(1)}))),
+          q(put(filled(DType::f32, {1, 1, 1, dim}, 0))), out(empty(DType::f32, {1, 1, 1, dim})) {}
+
+    /// Rows with the values first, first + 1 and so on.
+    Tensor rows(int64_t first, int64_t count, DType dtype = DType::f32) {
+        return put(array_of(dtype, {1, count, 1, dim}, [=](int64_t i) { return first + i / dim; }));
+    }
+    void append(int64_t first, int64_t count) {
+        const Tensor added = rows(first, count);
+        must(cache.append(stream, added, added));
+    }
+    void encode(int layer = 0) {
+        must(op.encode(stream, {.q = q,
+                                .k = cache.keys(layer),
+                                .v = cache.values(layer),
+                                .kv_len = cache.lengths(),
+                                .out = out}));
+    }
+    Recording record() {
+        must(stream.begin_recording());
+        encode();
+        return must(stream.end_recording());
+    }
+    /// Twice the mean, which is a whole number here.
+    int64_t doubled() { return std::llround(2 * get(out)[0]); }
+
+    KvCache cache;
+    Attention op;
+    Tensor q;
+    Tensor out;
+};
+
+TEST_CASE("a cache keeps its rows as it grows, and grows seldom", "[runtime]") {
+    MeanOfCache test(0);
+    int growths = 0;
+    for (int64_t token = 0; token < 70; token++) {
+        const int64_t before = test.cache.capacity();
+        test.append(token, 1);
+        growths += test.cache.capacity() != before ? 1 : 0;
+        test.encode();
+        REQUIRE(test.doubled() == token);
+    }
+    CHECK(test.cache.length() == 70);
+    CHECK(growths == 8);
+}
+
+TEST_CASE("one recording serves every length, and nothing compiles", "[runtime]") {
+    MeanOfCache test(4096);
+    test.append(0, 16);
+    const int compiled = device().program_counts().compiled + device().program_counts().from_disk;
+    const Recording step = test.record();
+    for (const int64_t length : {16, 17, 4096, 300, 1, 0}) {
+        CAPTURE(length);
+        if (length > test.cache.length()) {
+            test.append(test.cache.length(), length - test.cache.length());
+        }
+        must(test.cache.truncate(test.stream, length));
+        must(test.stream.replay(step));
+        CHECK(test.doubled() == std::max<int64_t>(length - 1, 0));
+    }
+    CHECK(device().program_counts().compiled + device().program_counts().from_disk == compiled);
+}
+
+TEST_CASE("a length in device memory is clamped", "[runtime]") {
+    MeanOfCache test(8);
+    test.append(0, 8);
+    for (const auto &[length, doubled] : {std::pair{INT32_MAX, 7}, {INT32_MIN, 0}, {-1, 0}}) {
+        must(test.stream.fill(test.cache.lengths(), length));
+        test.encode();
+        CHECK(test.doubled() == doubled);
+    }
+}
+
+TEST_CASE("a recording from before a growth is refused", "[runtime]") {
+    MeanOfCache test(4);
+    test.append(0, 4);
+    const Recording stale = test.record();
+    test.append(4, 1);
+    check_refused(test.stream.replay(stale), "has grown");
+    must(test.stream.replay(test.record()));
+    CHECK(test.doubled() == 4);
+}
+
+TEST_CASE("handles share one cache", "[runtime]") {
+    MeanOfCache test(2);
+    KvCache prefill = test.cache.share();
+    const Tensor rows = test.rows(0, 10, DType::bf16);
+    must(prefill.append(test.stream, rows, rows));
+    must(prefill.truncate(test.stream, 3));
+    test.append(9, 1);
+    test.encode();
+    CHECK(prefill.length() == 4);
+    CHECK(test.doubled() == 6); // 0, 1, 2, 9
+}
+
+TEST_CASE("layers share a length and nothing else", "[runtime]") {
+    MeanOfCache test(1, 2);
+    for (const int64_t first : {0, 3}) {
+        must(test.cache.extend(test.stream, 3));
+        for (const int layer : {0, 1}) {
+            const Tensor rows = test.rows(100LL * layer + first, 3);
+            must(test.cache.store(test.stream, layer, rows, rows));
+        }
+    }
+    test.encode(0);
+    CHECK(test.doubled() == 5);
+    test.encode(1);
+    CHECK(test.doubled() == 205);
+}
+
+TEST_CASE("a refused call leaves the cache as it was", "[runtime]") {
+    MeanOfCache test(4);
+    test.append(0, 4);
+    const Tensor rows = test.rows(0, 2);
+    check_refused(test.cache.append(test.stream, rows, test.rows(0, 3)), "v has shape [1, 3, 1, 16]");
+    check_refused(test.cache.append(test.stream, rows, test.cache.values().slice(1, 0, 2)),
+                  "views of the cache itself");
+    check_refused(test.cache.store(test.stream, 1, rows, rows), "layer is 1");
+    check_refused(test.cache.truncate(test.stream, 5), "length is 5");
+    check_refused(test.cache.extend(test.stream, -1), "new tokens is -1");
+    check_refused(test.cache.reserve(test.stream, INT64_MAX), "capacity is");
+    must(test.stream.begin_recording());
+    check_refused(test.cache.append(test.stream, rows, rows), "cannot be recorded");
+    must(test.stream.end_recording());
+
+    test.encode();
+    CHECK(test.cache.length() == 4);
+    CHECK(test.doubled() == 3);
+}
+
+} // namespace
+} // namespace trefoil::tests

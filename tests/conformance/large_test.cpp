@@ -1,0 +1,87 @@
+// Sizes at which 16-bit grids and 32-bit offsets run out.
+#include "conformance/support.h"
+
+namespace trefoil::tests {
+namespace {
+
+TEST_CASE("more than 65535 workgroups", "[hard]") {
+    constexpr int64_t rows = 70000;
+    Bench bench;
+    const Tensor x =
+        bench.put(array_of(DType::f32, {rows, 4}, [](int64_t i) { return i % 4 == i / 4 % 3 ? 1 : 0; }));
+    const Tensor indices = bench.put(filled(DType::i32, {rows, 1}, -1));
+    const TopK op = must(TopK::create(device(), {.width = 4, .dtype = DType::f32}));
+    must(op.encode(bench.stream, {x, bench.empty(DType::f32, {rows, 1}), indices}));
+    const std::vector<double> found = bench.get(indices);
+    int64_t right = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        right += found[row] == static_cast<double>(row % 3) ? 1 : 0;
+    }
+    CHECK(right == rows);
+}
+
+TEST_CASE("rows at the far end of the largest buffers", "[hard]") {
+    // Five rows of 16, spread over as much memory as the device allows, up to 8 GiB.
+    const auto bytes = static_cast<int64_t>(
+        std::min(device().capabilities().max_allocation, uint64_t{1} << (device().info().is_gpu ? 33 : 30)));
+    const int64_t stride = (bytes - 64) / 2 / 4 / 8 * 8;
+    const Buffer buffer = must(device().allocate(bytes));
+    const Tensor spread(buffer, DType::f16, {5, 16}, {stride, 1}, 0);
+    Bench bench;
+    for (int64_t row = 0; row < 5; row++) {
+        must(bench.stream.upload(spread.select(0, row),
+                                 filled(DType::f16, {16}, static_cast<double>(row * row)).bytes));
+    }
+
+    const AttentionDesc attention{.heads = 1, .dim = 16};
+    const Tensor kv = spread.reshape({1, 5, 1, 16});
+    for (const std::string &variant : must(Attention::variants(device().capabilities(), attention))) {
+        CAPTURE(variant);
+        const Tensor out = bench.put(filled(DType::f16, {1, 1, 1, 16}, -1));
+        must(must(Attention::create(device(), attention, variant))
+                 .encode(
+                     bench.stream,
+                     {.q = bench.put(filled(DType::f16, {1, 1, 1, 16}, 0)), .k = kv, .v = kv, .out = out}));
+        CHECK(bench.get(out) == std::vector<double>(16, 6));
+    }
+
+    // Each row's sum goes just behind that row.
+    const MatmulDesc matmul{.tb = true};
+    const Tensor sums(buffer, DType::f16, {5, 1}, {stride, 1}, 32);
+    for (const std::string &variant : must(Matmul::variants(device().capabilities(), matmul))) {
+        CAPTURE(variant);
+        must(bench.stream.upload(sums.select(0, 4), filled(DType::f16, {1}, -1).bytes));
+        must(must(Matmul::create(device(), matmul, variant))
+                 .encode(bench.stream,
+                         {.a = spread, .b = bench.put(filled(DType::f16, {1, 16}, 1)), .out = sums}));
+        CHECK(bench.get(sums.select(0, 4)) == std::vector<double>{256});
+    }
+}
+
+TEST_CASE("a fused norm over more rows than its scratch holds", "[hard]") {
+    constexpr int64_t k = 1 << 17;
+    constexpr int64_t rows = 70;
+    const WeightFormat format{.type = WeightType::f16, .n = 1, .k = k};
+    Bench bench;
+    const PackedWeights ones(bench.buffers.emplace_back(must(device().allocate(must(packed_size(format))))),
+                             format);
+    must(must(Pack::create(device(), {format}))
+             .encode(bench.stream, {.w = bench.put(filled(DType::f16, {1, k}, 1)), .packed = ones}));
+    const Tensor out = bench.put(array_of(DType::f32, {rows, 1}, [](int64_t row) { return row; }));
+    const Linear op = must(Linear::create(
+        device(), {.weights = format, .dtype = DType::f32, .norm_eps = 0.0F, .residual = DType::f32},
+        "portable_small"));
+    must(op.encode(bench.stream, {.x = bench.put(array_of(DType::f32, {rows, k},
+                                                          [](int64_t i) { return i / k % 3 == 0 ? 4 : -4; })),
+                                  .weights = ones,
+                                  .gamma = bench.put(filled(DType::f32, {k}, 1)),
+                                  .residual = out,
+                                  .out = out}));
+    const std::vector<double> got = bench.get(out);
+    for (int64_t row = 0; row < rows; row++) {
+        CHECK(std::abs(got[row] - static_cast<double>(row + (row % 3 == 0 ? k : -k))) < 0.25);
+    }
+}
+
+} // namespace
+} // namespace trefoil::tests

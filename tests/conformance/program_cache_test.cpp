@@ -1,0 +1,65 @@
+#include <fstream>
+
+#include "conformance/support.h"
+
+namespace trefoil::tests {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct TemporaryFolder {
+    TemporaryFolder() = default;
+    TemporaryFolder(const TemporaryFolder &) = delete;
+    TemporaryFolder &operator=(const TemporaryFolder &) = delete;
+    ~TemporaryFolder() {
+        std::error_code ignored;
+        fs::remove_all(path, ignored);
+    }
+
+    fs::path path = fs::temp_directory_path() / fmt::format("trefoil-test-{}", std::random_device()());
+};
+
+/// Opens the device anew, as a restarted engine would, checks one op, and returns how many programs it
+/// compiled.
+int compiles_with(const fs::path &cache, const std::string &problem = "glu rows=2 width=8") {
+    const Device restarted = open_again({.limits = {.matrix = false}, .cache_dir = cache});
+    const tools::Case made = random_case(problem);
+    tools::Rig rig(restarted, {});
+    made.bind(rig, "").encode();
+    CHECK(compare(rig.read_outputs().at("out"), tools::Reference(made.outputs[0]), made.tolerance).passed);
+    return restarted.program_counts().compiled;
+}
+
+TEST_CASE("programs are stored, and a damaged file is compiled again", "[runtime]") {
+    const TemporaryFolder cache;
+    REQUIRE(compiles_with(cache.path) == 1);
+    CHECK(compiles_with(cache.path) == 0);
+    CHECK(fs::status(cache.path).permissions() == fs::perms::owner_all);
+    const fs::path file = *fs::directory_iterator(cache.path);
+
+    SECTION("empty") { fs::resize_file(file, 0); }
+    SECTION("cut") { fs::resize_file(file, fs::file_size(file) / 2); }
+    SECTION("one byte changed") {
+        std::fstream bytes(file, std::ios::in | std::ios::out | std::ios::binary);
+        const auto middle = static_cast<std::streamoff>(fs::file_size(file) / 2);
+        const int byte = bytes.seekg(middle).get();
+        bytes.seekp(middle).put(static_cast<char>(~byte));
+    }
+    SECTION("another program's") {
+        const TemporaryFolder other;
+        compiles_with(other.path, "glu rows=2 width=8 act=relu");
+        fs::copy_file(*fs::directory_iterator(other.path), file, fs::copy_options::overwrite_existing);
+    }
+    CHECK(compiles_with(cache.path) == 1);
+    CHECK(compiles_with(cache.path) == 0);
+}
+
+TEST_CASE("a cache that cannot be written costs only time", "[runtime]") {
+    const TemporaryFolder folder;
+    std::ofstream(folder.path) << "a file, not a folder";
+    CHECK(compiles_with(folder.path / "cache") == 1);
+    CHECK(compiles_with(folder.path / "cache") == 1);
+}
+
+} // namespace
+} // namespace trefoil::tests

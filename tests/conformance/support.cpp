@@ -1,0 +1,89 @@
+#include "conformance/support.h"
+
+namespace trefoil::tests {
+namespace {
+
+/// Leaves NaN at the start of the stream's scratch, by having a linear normalise NaN into it.
+void poison_scratch(tools::Rig &rig) {
+    constexpr int64_t rows = 64;
+    constexpr int64_t k = 1024;
+    const WeightFormat format{.type = WeightType::f16, .n = 1, .k = k};
+    const Linear op = must(Linear::create(
+        rig.device, {.weights = format, .dtype = DType::f32, .norm_eps = 0.0F, .rows = Range::exactly(rows)},
+        "portable_small"));
+    const Buffer nans = must(rig.device.allocate(rows * (k + 1) * 4));
+    const Tensor x(nans, DType::f32, {rows, k});
+    must(rig.stream.fill(x, UINT32_MAX));
+    must(op.encode(rig.stream, {.x = x,
+                                .weights = rig.packed(format),
+                                .gamma = x.select(0, 0),
+                                .out = Tensor(nans, DType::f32, {rows, 1}, rows * k * 4)}));
+}
+
+} // namespace
+
+Tensors check_variant(const Device &on, const tools::Case &problem, const std::string &variant) {
+    CAPTURE(problem.problem, variant);
+    tools::Rig rig(on, problem.placement);
+    const tools::Bound bound = problem.bind(rig, variant);
+    poison_scratch(rig);
+    bound.encode();
+    Tensors direct = rig.read_outputs();
+
+    must(rig.stream.begin_recording());
+    bound.encode();
+    const Recording recording = must(rig.stream.end_recording());
+    rig.reset_outputs();
+    poison_scratch(rig);
+    must(rig.stream.replay(recording));
+    const Tensors replayed = rig.read_outputs();
+
+    for (const tools::Output &output : problem.outputs) {
+        const tools::Comparison c =
+            compare(direct.at(output.name), tools::Reference(output), problem.tolerance);
+        CAPTURE(output.name, c.relative_l2, c.worst_index, c.worst_got, c.worst_expected, c.nans);
+        CHECK(c.passed);
+        const bool replay_gives_the_same_bits =
+            direct.at(output.name).bytes == replayed.at(output.name).bytes;
+        CHECK(replay_gives_the_same_bits);
+    }
+    return direct;
+}
+
+void check_every_variant(const Device &on, const std::string &problem) {
+    const tools::Case made = random_case(problem);
+    for (const std::string &variant : made.variants(on.capabilities())) {
+        check_variant(on, made, variant);
+    }
+}
+
+Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value) {
+    Array array(dtype, shape);
+    for (int64_t i = 0; i < array.size(); i++) {
+        array.set(i, value(i));
+    }
+    return array;
+}
+
+Tensor Bench::empty(DType dtype, const Shape &shape) {
+    return {buffers.emplace_back(must(owner.allocate(tools::count_of(shape) * size_of(dtype)))), dtype,
+            Dims(shape)};
+}
+
+Tensor Bench::put(const Array &array) {
+    const Tensor tensor = empty(array.dtype, array.shape);
+    must(stream.upload(tensor, array.bytes));
+    return tensor;
+}
+
+std::vector<double> Bench::get(const Tensor &tensor) {
+    Array array(tensor.dtype, {tensor.elements()});
+    must(stream.download(array.bytes, tensor));
+    std::vector<double> values(array.size());
+    for (int64_t i = 0; i < array.size(); i++) {
+        values[i] = array[i];
+    }
+    return values;
+}
+
+} // namespace trefoil::tests

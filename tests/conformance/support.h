@@ -1,0 +1,57 @@
+// What conformance tests share: the device under test, and ways to check a problem on it.
+#pragma once
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "harness/compare.h"
+#include "suites.h"
+#include "trefoil/trefoil.h"
+
+namespace trefoil::tests {
+
+using tools::Array;
+using tools::must;
+using tools::Shape;
+using Tensors = std::map<std::string, Array>;
+
+/// The device that --api names.
+const Device &device();
+/// The same device, opened anew.
+Device open_again(const DeviceOptions &options);
+
+/// Runs a variant directly and then replayed, with poisoned outputs and scratch. Checks that the result is
+/// the reference's, that both runs give the same bits, and that nothing else is written.
+Tensors check_variant(const Device &on, const tools::Case &problem, const std::string &variant);
+void check_every_variant(const Device &on, const std::string &problem);
+
+Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value);
+inline Array filled(DType dtype, const Shape &shape, double value) {
+    return array_of(dtype, shape, [=](int64_t) { return value; });
+}
+
+/// A stream with a simple way to move arrays to and from it.
+struct Bench {
+    explicit Bench(const Device &on = device()) : owner(on), stream(must(Stream::create(on))) {}
+
+    Tensor empty(DType dtype, const Shape &shape);
+    Tensor put(const Array &array);
+    /// A dense view's values.
+    std::vector<double> get(const Tensor &tensor);
+
+    const Device &owner;
+    std::vector<Buffer> buffers;
+    Stream stream;
+};
+
+/// The code and the message of a call that must fail.
+template <class T>
+void check_refused(const Result<T> &result, const std::string &message,
+                   ErrorCode code = ErrorCode::invalid_argument) {
+    CAPTURE(message);
+    REQUIRE_FALSE(result.has_value());
+    CAPTURE(result.error().message);
+    CHECK(result.error().code == code);
+    CHECK(result.error().message.find(message) != std::string::npos);
+}
+
+} // namespace trefoil::tests

@@ -1,0 +1,111 @@
+// Choosing variants is a pure function of the descriptor and the capabilities.
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include "suites.h"
+#include "trefoil/trefoil.h"
+
+namespace trefoil::tests {
+namespace {
+
+using Names = std::vector<std::string>;
+using tools::must;
+
+constexpr Capabilities large_gpu{.compute_units = 132,
+                                 .max_threads = 1024,
+                                 .shared_bytes = 49152,
+                                 .argument_bytes = 256,
+                                 .subgroup_size = 32,
+                                 .half2 = true,
+                                 .matrix_f16 = {16, 16, 16},
+                                 .tile_registers = true,
+                                 .workgroup_ordering = true};
+constexpr WeightFormat layer{.type = WeightType::q4_0, .n = 12288, .k = 4096};
+
+template <class Desc> void check_refused(const Desc &desc, const std::string &message) {
+    const auto result = Op<Desc>::variants(large_gpu, desc);
+    REQUIRE_FALSE(result.has_value());
+    CHECK(result.error().code == ErrorCode::invalid_argument);
+    CHECK_THAT(result.error().message, Catch::Matchers::ContainsSubstring(message));
+}
+
+TEST_CASE("linear climbs from matvec to large blocks") {
+    const auto at = [](int64_t rows, const Capabilities &on = large_gpu, DType dtype = DType::f16) {
+        return must(Linear::ladder(
+            on, {.weights = layer, .dtype = dtype, .rows = Range::exactly(rows), .aligned = true}));
+    };
+    CHECK(at(1) == Names{"matvec_matrix_1"});
+    CHECK(at(3) == Names{"matvec_matrix_4"});
+    CHECK(at(512) == Names{"matrix_large_aligned"});
+    CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
+    CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
+    // f32 is never rounded for the matrix unit, and this device has none for bf16.
+    CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large"});
+    CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large"});
+}
+
+TEST_CASE("an open range compiles every variant that one of its sizes would") {
+    for (const Capabilities &capabilities : {large_gpu, Capabilities{}}) {
+        const Names open = must(Linear::ladder(capabilities, {.weights = layer}));
+        std::set<std::string> needed;
+        for (int64_t rows = 1; rows < 1100; rows++) {
+            std::ranges::copy(
+                must(Linear::ladder(capabilities, {.weights = layer, .rows = Range::exactly(rows)})),
+                std::inserter(needed, needed.end()));
+        }
+        CHECK(std::set(open.begin(), open.end()) == needed);
+    }
+}
+
+TEST_CASE("attention has a decode and a prefill kernel, and a promise of alignment halves its ladder") {
+    AttentionDesc desc{.heads = 32, .kv_heads = 8, .dim = 128};
+    CHECK(must(Attention::ladder(large_gpu, desc)).size() == 4);
+    desc.aligned = true;
+    CHECK(must(Attention::ladder(large_gpu, desc)) ==
+          Names{"matrix_decode_aligned", "matrix_prefill_aligned"});
+    CHECK(must(Attention::ladder({}, desc)) == Names{"portable_decode", "portable_prefill"});
+}
+
+TEST_CASE("every suite plans on devices of every subgroup width") {
+    for (const std::string &text : all_suites()) {
+        const tools::Case problem = random_case(text);
+        for (const int width : {4, 8, 16, 32, 64, 128}) {
+            CAPTURE(text, width);
+            const Capabilities narrow{.subgroup_size = width, .matrix_f16 = {16, 16, 16}};
+            CHECK(problem.variants(narrow).back().starts_with("portable"));
+        }
+    }
+}
+
+TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
+    check_refused(AttentionDesc{.heads = 6, .kv_heads = 4, .dim = 64},
+                  "attention: kv_heads is 4, but must divide heads, 6");
+    check_refused(AttentionDesc{.heads = 1, .dim = 577}, "dim is 577");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .scale = NAN}, "scale is");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .slopes = true}, "slopes need a mask");
+    check_refused(LinearDesc{.weights = layer, .dtype = DType::i32}, "dtype is i32");
+    check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
+    check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "only for int4 and int8");
+    check_refused(LinearDesc{.weights = {.n = -1, .k = 8}}, "n is -1");
+    check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 7}, "rotary is 7");
+    check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 66}, "rotary is 66");
+    check_refused(RopeDesc{.heads = 1, .dim = 64, .frequencies = {1}}, "there are 32 pairs");
+    check_refused(TopKDesc{.width = 3, .k = 4}, "k is 4");
+    check_refused(NormDesc{.width = 3, .eps = -1}, "eps is -1");
+}
+
+TEST_CASE("packed weights are as large as the checkpoint's") {
+    CHECK(must(packed_size(layer)) == 12288ULL * 4096 / 32 * 18);
+    CHECK(must(packed_size({.type = WeightType::int4, .n = 64, .k = 256, .group = 64, .offset = true})) ==
+          64ULL * (128 + 4 * 4));
+    CHECK(must(packed_size({.type = WeightType::bf16, .n = 17, .k = 65})) == 32ULL * 128 * 2);
+}
+
+TEST_CASE("a device that is not there, or limits that are too low, give an error") {
+    CHECK(Device::open(Api::vulkan, 99).error().code == ErrorCode::unsupported);
+    CHECK(Device::open(Api::opencl, 0, {.limits = {.shared_bytes = 100}}).error().message ==
+          "open: limits.shared_bytes is 100; the least is 16384");
+}
+
+} // namespace
+} // namespace trefoil::tests

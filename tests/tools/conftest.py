@@ -1,0 +1,34 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--bin", type=Path, required=True, help="the folder of the built tools")
+    parser.addoption("--apis", required=True, help="the APIs that must have a device, with commas")
+
+
+@pytest.fixture
+def apis(request):
+    return request.config.getoption("--apis").split(",")
+
+
+@pytest.fixture
+def binaries(request):
+    return request.config.getoption("--bin")
+
+
+@pytest.fixture
+def tool(binaries, apis):
+    """Runs trefoil-NAME on the required devices, unless it is given others, and checks its exit status."""
+
+    def run(name, *arguments, status=0):
+        devices = [] if "--device" in arguments else ["--device", ",".join(apis)]
+        command = [binaries / f"trefoil-{name}", *devices, *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert result.returncode == status, result.stdout + result.stderr
+        assert "Validation Error" not in result.stdout + result.stderr
+        return result
+
+    return run

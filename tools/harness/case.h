@@ -1,0 +1,51 @@
+// A problem string made concrete: its inputs, its float64 reference, and how to run it on a device.
+#pragma once
+
+#include "harness/rig.h"
+#include "support/errors.h"
+
+namespace trefoil::tools {
+
+/// One row of a reference, along the last axis.
+struct ReferenceRow {
+    std::span<double> values;
+    std::span<double> term_squares; ///< For a sum, the sum of its terms' squares. Starts as 0.
+};
+
+struct Output {
+    std::string name;
+    DType dtype = DType::f32;
+    Shape shape;
+    /// Any thread may ask for any row.
+    std::function<void(int64_t row, ReferenceRow)> reference;
+};
+
+/// An op with its operands on a device.
+struct Bound {
+    std::function<void()> encode;
+    std::string variant;
+};
+
+struct Case {
+    std::string problem;
+    Placement placement;
+    std::vector<Output> outputs;
+    double tolerance = 0;
+    DType compute = DType::f32;
+    double flops = 0;
+    double bytes = 0; ///< The least that must be read and written.
+
+    /// The variants that can run these operands.
+    std::function<std::vector<std::string>(const Capabilities &)> variants;
+    std::function<std::vector<std::string>(Api, const Capabilities &, const std::string &variant)> sources;
+    /// With an empty name the library chooses the variant.
+    std::function<Bound(Rig &, const std::string &variant)> bind;
+};
+
+/// Throws BadInput for a problem that cannot be read, or inputs that do not suit it.
+Case make_case(const std::string &problem, Inputs &inputs);
+
+/// The problems in a file: one to a line, with # for comments.
+std::vector<std::string> read_suite(const std::filesystem::path &path);
+
+} // namespace trefoil::tools

@@ -1,0 +1,56 @@
+// A problem's tensors on one device. Each has a buffer of its own, in which every byte outside the view,
+// and at first every byte of an output, is 0xff: NaN in each float type, and a guard against stray writes.
+#pragma once
+
+#include <deque>
+
+#include "harness/inputs.h"
+#include "trefoil/kv_cache.h"
+#include "trefoil/weights.h"
+
+namespace trefoil::tools {
+
+/// How views lie in their buffers, in elements.
+struct Placement {
+    int offset = 0; ///< From a 16-byte boundary.
+    int pad = 0;    ///< After each row.
+
+    [[nodiscard]] bool keeps_alignment() const { return offset % 8 == 0 && pad % 8 == 0; }
+};
+
+class Rig {
+  public:
+    Rig(const Device &device, Placement placement);
+
+    /// An absent input gives an absent tensor.
+    Tensor input(const Input &array);
+    /// Starts as `initial`, if that is given. Asking for a name again gives the same view.
+    Tensor output(const std::string &name, DType dtype, const Shape &shape, const Input &initial = {},
+                  bool dense = false);
+    PackedWeights packed(const WeightFormat &format);
+    KvCache &cache(const KvCacheDesc &desc);
+
+    /// Puts the outputs back as they started.
+    void reset_outputs();
+    /// Throws if a byte outside an output's view was written.
+    std::map<std::string, Array> read_outputs();
+
+    const Device &device;
+    Stream stream;
+
+  private:
+    struct Placed {
+        Tensor view;
+        Tensor whole;
+        std::vector<std::byte> image;
+    };
+
+    Placed place(DType dtype, const Shape &shape, const Input &contents, bool dense);
+
+    Placement placement_;
+    std::vector<Buffer> buffers_;
+    std::deque<KvCache> caches_;
+    std::map<std::string, Placed> outputs_;
+};
+
+} // namespace trefoil::tools

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <functional>
+
+namespace trefoil::tools {
+
+/// Throws BadInput, with the reason, unless `path` is a file that can be read.
+std::ifstream open_input(const std::filesystem::path &path);
+
+/// Replaces `path` only once all of it has been written.
+void write_file(const std::filesystem::path &path, const std::function<void(std::ostream &)> &write);
+
+} // namespace trefoil::tools
