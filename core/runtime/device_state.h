@@ -14,7 +14,7 @@ struct Kernel {
 
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
   public:
-    DeviceState(std::unique_ptr<BackendDevice> backend, const DeviceOptions &options);
+    DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options);
 
     std::shared_ptr<Memory> allocate(std::size_t bytes);
     /// A new buffer that holds `contents`, ready for any stream.

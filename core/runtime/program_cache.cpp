@@ -97,7 +97,7 @@ std::unique_ptr<Program> ProgramCache::build(const std::string &key, const std::
             auto program = backend_.load(stored, signature);
             from_disk_++;
             return program;
-        } catch (const Failure &) {
+        } catch (const Failure &) { // NOLINT(bugprone-empty-catch)
             // A driver may refuse a binary of its own making. If the fault lies elsewhere, it recurs below.
         }
     }

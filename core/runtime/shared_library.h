@@ -24,6 +24,7 @@ class SharedLibrary {
 
 /// Declares a pointer to a function of the `library` member, under the name that its header gives it. A
 /// header may rename a function to its current version with a macro; the looked-up symbol follows that.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the parameter is a name.
+// NOLINTBEGIN(bugprone-macro-parentheses): the parameter is a name.
 #define TREFOIL_IMPORT(name)                                                                                 \
     decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library.symbol(TREFOIL_STRING(name)))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -20,7 +20,7 @@ struct Usage {
 class Arguments {
   public:
     template <class Args> Arguments(const Kernel &kernel, const Args &args) : wanted_(kernel.buffer_mask) {
-        static_assert(sizeof(Args) <= 2 * max_argument_bytes && sizeof(Args) / sizeof(Span) <= max_buffers);
+        static_assert(sizeof(Args) <= max_buffers * sizeof(Span) && sizeof(Args) / 2 <= max_argument_bytes);
         args.visit(*this);
     }
 

@@ -71,7 +71,7 @@ bool may_overlap(const Tensor &a, const Tensor &b) {
     }
     for (const Tensor *tensor : {&a, &b}) {
         for (int axis = 0; axis < tensor->rank(); axis++) {
-            if (tensor->strides[axis] > 0 && interleaved(a, b, byte_stride(*tensor, axis))) {
+            if (const int64_t period = byte_stride(*tensor, axis); period > 0 && interleaved(a, b, period)) {
                 return false;
             }
         }

@@ -23,8 +23,9 @@
 #define SLAB_ARRAY(ARRAY) ARRAY(float, slab, ROWS * SLAB * 64)
 #endif
 #define SHARED(ARRAY)                                                                                        \
-    SLAB_ARRAY(ARRAY) ARRAY(float, partial, CREWS * ROWS * 16)                                               \
-    ARRAY(float, team, THREADS)
+    ARRAY(float, partial, CREWS * ROWS * 16)                                                                 \
+    ARRAY(float, team, THREADS)                                                                              \
+    SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
 #include "dialect/team.h"
 #include "linear/weights.h"

@@ -54,8 +54,8 @@ TEST_CASE("NaN and infinity pass only where the reference has them") {
     CHECK_FALSE(compare(got, ones, tolerance).passed);
     CHECK(compare(got, ones, tolerance).nans == 1);
 
-    const Reference empty = constant({4}, -INFINITY);
-    CHECK(compare(all(empty, -INFINITY), empty, tolerance).passed);
+    const Reference empty = constant({4}, -HUGE_VAL);
+    CHECK(compare(all(empty, -HUGE_VAL), empty, tolerance).passed);
     CHECK_FALSE(compare(all(empty, INFINITY), empty, tolerance).passed);
     CHECK_FALSE(compare(all(empty, 0), empty, tolerance).passed);
 

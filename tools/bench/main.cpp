@@ -144,6 +144,7 @@ int bench(int argc, char **argv) {
             ceilings = measure_devices(devices, options.json);
         }
         std::vector<Reference> references;
+        references.reserve(problem.outputs.size());
         for (const Output &output : problem.outputs) {
             references.emplace_back(output, checked_rows);
         }

@@ -15,7 +15,7 @@ using tools::BadInput;
 /// transformers writes null for a field that has its default.
 bool has(const json &object, const char *key) { return object.contains(key) && !object[key].is_null(); }
 
-template <class T> T field(const json &object, const char *key, T fallback) {
+template <class T> T field(const json &object, const char *key, const T &fallback) {
     try {
         return has(object, key) ? object[key].get<T>() : fallback;
     } catch (const json::type_error &) {

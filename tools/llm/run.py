@@ -27,7 +27,7 @@ def as_chat(folder: Path, prompt: str) -> str:
     settings = json.loads((folder / "tokenizer_config.json").read_bytes())
     file = folder / "chat_template.jinja"
     template = file.read_text(encoding="utf-8") if file.exists() else settings.get("chat_template")
-    if not isinstance(template, str):
+    if not template:
         raise ValueError("the model has no chat template; leave out --chat")
     special = {
         name: token["content"] if isinstance(token, dict) else token

@@ -25,7 +25,7 @@ void write_element(std::byte *data, DType dtype, int64_t index, double value);
 struct Array {
     Array() = default;
     /// Filled with zeros.
-    Array(DType dtype, Shape shape);
+    Array(DType dtype, Shape sizes);
 
     [[nodiscard]] int64_t size() const { return static_cast<int64_t>(bytes.size() / size_of(dtype)); }
     double operator[](int64_t index) const { return read_element(bytes.data(), dtype, index); }

@@ -34,7 +34,7 @@ enum class Activation { none, relu, relu6, gelu, gelu_tanh, silu };
 /// axis is contiguous. An optional operand is given exactly when the descriptor asks for it.
 template <class Desc> class Op {
   public:
-    using Args = typename Desc::Args;
+    using Args = Desc::Args;
 
     /// Checks the descriptor and compiles the variants that its ranges need. This may be slow.
     /// A name from variants() forces that variant at every size.

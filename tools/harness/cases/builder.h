@@ -32,7 +32,7 @@ struct Builder {
 
     /// `operands` puts the tensors on a rig and returns the op's Args.
     template <class Desc, class Operands>
-    void runs(const Desc &desc, Operands operands, bool aligned = true) {
+    void runs(const Desc &desc, const Operands &operands, bool aligned = true) {
         made.variants = [=](const Capabilities &capabilities) {
             auto names = must(Op<Desc>::variants(capabilities, desc));
             std::erase_if(names,

@@ -23,7 +23,7 @@ void softmax_case(Builder &b) {
                   const double top = std::ranges::max(scores);
                   double total = 0;
                   for (int64_t i = 0; i < width; i++) {
-                      out.values[i] = scores[i] == -INFINITY ? 0 : std::exp(desc.scale * (scores[i] - top));
+                      out.values[i] = scores[i] == -HUGE_VAL ? 0 : std::exp(desc.scale * (scores[i] - top));
                       total += out.values[i];
                   }
                   for (double &value : out.values) {
