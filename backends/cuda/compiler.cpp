@@ -36,7 +36,8 @@ void check(nvrtcResult result) {
     }
 }
 
-std::string architecture_option(int sm) { return text("--gpu-architecture=sm_", sm); }
+/// sm_90a adds the instructions that only that architecture has.
+std::string architecture_option(int sm) { return text("--gpu-architecture=sm_", sm, sm == 90 ? "a" : ""); }
 
 } // namespace
 

@@ -45,6 +45,7 @@ class CudaDevice final : public BackendDevice {
         capabilities.argument_bytes = max_argument_bytes;
         capabilities.max_allocation = memory;
         capabilities.dependent_launch = sm_ >= 90;
+        capabilities.wgmma = sm_ == 90;
         return capabilities;
     }
 

@@ -6,8 +6,8 @@
 
 namespace trefoil::detail {
 
-Tensor Launcher::scratch(DType dtype, const Dims &shape) const {
-    return {Access::buffer(stream.scratch()->shared_from_this()), dtype, shape};
+Tensor Launcher::scratch(DType dtype, const Dims &shape, std::size_t offset) const {
+    return {Access::buffer(stream.scratch()), dtype, shape, offset};
 }
 
 CompiledPlan::CompiledPlan(DeviceState &device, const Plan &plan, std::string_view forced)

@@ -16,7 +16,7 @@ struct Launcher {
     [[nodiscard]] Launcher next() const { return {stream, kernels.subspan(1), variant, table}; }
 
     /// A view of the stream's scratch memory. Its contents last for one op.
-    [[nodiscard]] Tensor scratch(DType dtype, const Dims &shape) const;
+    [[nodiscard]] Tensor scratch(DType dtype, const Dims &shape, std::size_t offset = 0) const;
 
     StreamState &stream;
     std::span<const Kernel> kernels;

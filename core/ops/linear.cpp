@@ -36,7 +36,8 @@ template <> class Planner<LinearDesc> : public Plan {
         const Product product{.compute = k > 0 ? compute_ : DType::f32,
                               .packed = &layout_,
                               .gated = desc.gated,
-                              .may_be_aligned = k % 8 == 0};
+                              .may_be_aligned = k % 8 == 0,
+                              .x_in_compute_type = desc.dtype == compute_ || desc.norm_eps};
         if (k > 0) {
             kernels_ = matvec_kernels(capabilities, product);
         }
@@ -56,10 +57,11 @@ template <> class Planner<LinearDesc> : public Plan {
             Variant variant{gemm.name,
                             {gemm.spec<LinearArgs>(constants(norm_ ? compute_ : desc.dtype, false))},
                             gemm.up_to,
-                            gemm.needs_alignment};
+                            gemm.needs_alignment,
+                            static_cast<std::size_t>(gemm.partial_bytes())};
             if (norm_) {
                 variant.kernels.push_back(norm_->variants[0].kernels[0]);
-                variant.scratch_bytes = normed_rows_ * k * size_of(compute_);
+                variant.scratch_bytes += normed_rows_ * k * size_of(compute_);
             }
             kernels_.push_back(gemm);
             variants.push_back(std::move(variant));
@@ -90,7 +92,8 @@ template <> class Planner<LinearDesc> : public Plan {
         }
         for (int64_t first = 0; first < m; first += normed_rows_) {
             const Tensor x = args.x.slice(0, first, std::min(normed_rows_, m - first));
-            const Tensor normed = launcher.scratch(compute_, x.shape);
+            const Tensor normed =
+                launcher.scratch(compute_, x.shape, kernels_[launcher.variant].partial_bytes());
             norm_->launch({.x = x, .gamma = args.gamma, .out = normed}, launcher.next());
             multiply(args, normed, first, launcher);
         }
@@ -116,7 +119,9 @@ template <> class Planner<LinearDesc> : public Plan {
                   const Launcher &launcher) const {
         const int64_t m = x.shape[0];
         const int64_t n = desc_.weights.n;
-        launcher.launch(kernels_[launcher.variant].groups(m, n),
+        const ProductKernel &product = kernels_[launcher.variant];
+        const Grid grid = product.grid(product.blocks(m, n), desc_.weights.k);
+        launcher.launch(grid.groups,
                         LinearArgs{.x = x,
                                    .gamma = args.gamma,
                                    .w = args.weights.bytes,
@@ -125,6 +130,10 @@ template <> class Planner<LinearDesc> : public Plan {
                                    .gate_bias = args.gate_bias,
                                    .residual = args.residual.slice(0, first, m),
                                    .result = args.out.slice(0, first, m),
+                                   .partials = launcher.scratch(DType::u8, {product.partial_bytes()}),
+                                   .counters = launcher.stream.counters(),
+                                   .blocks = product.blocks(m, n),
+                                   .run = grid.run,
                                    .m = m,
                                    .n = n,
                                    .x_stride = x.strides[0],

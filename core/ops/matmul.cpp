@@ -46,8 +46,11 @@ template <> class Planner<MatmulDesc> : public Plan {
                                 {.compute = compute, .x_transposed = desc.ta, .w_transposed = !desc.tb},
                                 nominal_width);
         for (const ProductKernel &gemm : kernels_) {
-            variants.push_back(
-                {gemm.name, {gemm.spec<MatmulArgs>(constants)}, gemm.up_to, gemm.needs_alignment});
+            variants.push_back({gemm.name,
+                                {gemm.spec<MatmulArgs>(constants)},
+                                gemm.up_to,
+                                gemm.needs_alignment,
+                                static_cast<std::size_t>(gemm.partial_bytes())});
         }
     }
 
@@ -74,10 +77,13 @@ template <> class Planner<MatmulDesc> : public Plan {
 
     void launch(const MatmulDesc::Args &args, const Launcher &launcher) const {
         const auto row_stride = [](const Tensor &tensor) { return tensor.strides[tensor.rank() - 2]; };
+        const ProductKernel &product = kernels_[launcher.variant];
         MatmulArgs values{.x = args.a,
                           .w = args.b,
                           .bias = args.bias,
                           .result = args.out,
+                          .partials = launcher.scratch(DType::u8, {product.partial_bytes()}),
+                          .counters = launcher.stream.counters(),
                           .m = side(args.out, false),
                           .n = side(args.out, true),
                           .k = side(args.a, !desc_.ta),
@@ -85,15 +91,17 @@ template <> class Planner<MatmulDesc> : public Plan {
                           .w_stride = row_stride(args.b),
                           .result_stride = row_stride(args.out)};
         const Dims &shape = args.out.shape;
-        int64_t groups = kernels_[launcher.variant].groups(values.m, values.n);
+        values.blocks = product.blocks(values.m, values.n);
         for (int slot = 0, axis = shape.rank - 3; axis >= 0; slot++, axis--) {
-            groups *= shape[axis];
+            values.blocks *= shape[axis];
             values.batch_sizes[slot] = shape[axis];
             values.x_batch_strides[slot] = broadcast_stride(args.a, shape, axis);
             values.w_batch_strides[slot] = broadcast_stride(args.b, shape, axis);
             values.result_batch_strides[slot] = args.out.strides[axis];
         }
-        launcher.launch(groups, values);
+        const Grid grid = product.grid(values.blocks, values.k);
+        values.run = grid.run;
+        launcher.launch(grid.groups, values);
     }
 
   private:

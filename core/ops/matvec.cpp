@@ -10,23 +10,26 @@ struct Rung {
     int rows, up_to;
 };
 
-constexpr std::array<Rung, 5> rungs{
-    {{true, 1, 1}, {true, 4, 4}, {true, 8, 24}, {false, 1, 1}, {false, 4, 12}}};
+constexpr std::array<Rung, 4> rungs{{{true, 1, 1}, {true, 4, 4}, {false, 1, 1}, {false, 4, 12}}};
 
-constexpr int ring_words = 24;        ///< Registers in a lane for weights in flight.
-constexpr int slab_bytes = 24 * 1024; ///< More would leave room for fewer workgroups on a compute unit.
+constexpr int ring_words = 24; ///< Registers in a lane for weights in flight.
+constexpr int slab_bytes =
+    24 * 1024; ///< For each row. More would leave room for fewer workgroups on a compute unit.
 
 ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &product, Rung rung) {
     const WeightLayout &layout = *product.packed;
     const int matrices = product.gated ? 2 : 1;
 
     // Each workgroup stages all of x, so it takes two tiles or more once that leaves most units a workgroup.
+    // But one row is cheap to stage, and workgroups that start early spread more evenly when they are small.
     // The fewer tiles a unit has, the more slices of k it needs to keep loads in flight.
     const int64_t tiles_per_unit = ceil_div(layout.tiles() * matrices, capabilities.compute_units);
     const int most_crews = threads_up_to(capabilities, 512) / 32;
-    const int least_tiles = tiles_per_unit >= 2 ? 2 : matrices;
+    const bool small_groups = capabilities.dependent_launch && rung.rows == 1;
+    const int least_tiles = tiles_per_unit >= 2 && !small_groups ? 2 : matrices;
+    const int most_slices = tiles_per_unit <= 2 || small_groups || rung.rows > 1 ? 8 : 4;
     const int64_t wanted_slices =
-        std::clamp<int64_t>(64 / power_of_two_above(tiles_per_unit), 1, tiles_per_unit > 2 ? 4 : 8);
+        std::clamp<int64_t>(64 / power_of_two_above(tiles_per_unit), 1, most_slices);
     const auto slices = static_cast<int>(
         std::min({wanted_slices, power_of_two_above(layout.chunks()), int64_t{most_crews / least_tiles}}));
     const int tiles = std::max(least_tiles, std::min(8, most_crews) / slices);
@@ -35,7 +38,8 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
 
     const int other_shared = 4 * (crews * rung.rows * 16 + threads) + 64 * rung.rows;
     const int chunk_bytes = rung.rows * 64 * (rung.matrix ? 2 : 4);
-    const int64_t fitting = std::min(slab_bytes, capabilities.shared_bytes - other_shared) / chunk_bytes;
+    const int64_t fitting =
+        std::min(slab_bytes * rung.rows, capabilities.shared_bytes - other_shared) / chunk_bytes;
     const int64_t depth =
         std::max<int64_t>(1, std::min({int64_t{ring_words / layout.chunk_words()},
                                        ceil_div(layout.chunks(), slices), fitting / slices}));
@@ -49,7 +53,11 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
                        .outputs = 16 * tiles / matrices,
                        .up_to = rung.up_to,
                        .tile_type = when(rung.matrix, product.compute)};
-    made.constants.set("ROWS", rung.rows).set("TILES", tiles).set("DEPTH", depth).set("SLAB", slab);
+    made.constants.set("ROWS", rung.rows)
+        .set("TILES", tiles)
+        .set("DEPTH", depth)
+        .set("SLAB", slab)
+        .set("SPLITS", false);
     return made;
 }
 

@@ -13,6 +13,13 @@ struct Product {
     bool x_transposed = false;
     bool w_transposed = false;
     bool may_be_aligned = true;
+    bool x_in_compute_type = false;
+};
+
+/// A launch's grid, and `run` of kernels/matmul/runs.h.
+struct Grid {
+    int64_t groups = 0;
+    int64_t run = 0;
 };
 
 struct ProductKernel {
@@ -25,9 +32,12 @@ struct ProductKernel {
         return made;
     }
 
-    [[nodiscard]] int64_t groups(int64_t m, int64_t n) const {
+    [[nodiscard]] int64_t blocks(int64_t m, int64_t n) const {
         return ceil_div(m, rows) * ceil_div(n, outputs);
     }
+    [[nodiscard]] Grid grid(int64_t block_count, int64_t k) const;
+    /// The scratch for the sums of blocks that are split along k.
+    [[nodiscard]] int64_t partial_bytes() const { return 2 * split_groups * rows * weight_rows * 4; }
 
     std::string name;
     const char *file = nullptr;
@@ -38,6 +48,11 @@ struct ProductKernel {
     bool needs_alignment = false;
     std::optional<DType> tile_type;
     Constants constants;
+
+    int64_t weight_rows = 0;  ///< In a workgroup, the gate's included.
+    int64_t step = 0;         ///< Values of k.
+    int64_t units = 0;        ///< Of the device.
+    int64_t split_groups = 0; ///< The workgroups that fill the device; 0 if the kernel cannot split k.
 };
 
 // Both list the matrix tier, if it can run, before the portable tier, and small blocks before large ones.

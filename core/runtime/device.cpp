@@ -89,6 +89,7 @@ Capabilities limited(Capabilities capabilities, const Limits &limits) {
         capabilities.matrix_f16 = capabilities.matrix_bf16 = {};
         capabilities.tile_registers = false;
     }
+    capabilities.wgmma &= limits.wgmma && capabilities.tile_registers;
     return capabilities;
 }
 

@@ -77,7 +77,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     void require_not_recording() const;
 
     void reserve_scratch(std::size_t bytes);
-    [[nodiscard]] Memory *scratch() const { return scratch_.get(); }
+    [[nodiscard]] const std::shared_ptr<Memory> &scratch() const { return scratch_; }
     [[nodiscard]] Span counters() const { return {{counters_.get(), 0}, counters_->size}; }
 
     void dispatch(const Kernel &kernel, int64_t groups, const Arguments &arguments);

@@ -3,7 +3,9 @@
 #define PARTIAL_VECTORS (2 * VALUE_OCTETS + 1)
 #define MERGE_BATCH 4
 
-#if !HAS_ORDERING
+#if MERGE_INLINE
+#include "dialect/arrival.h"
+#else
 #define load_coherent load_u32x4
 #define store_coherent store_u32x4
 #endif
@@ -104,22 +106,7 @@ FN void merge_splits(CTX, Work work) {
 // The last split to arrive merges them all; none waits. Without MERGE_INLINE, merge.k does it.
 FN void merge_if_last(CTX, Work work) {
 #if MERGE_INLINE
-    if (work.splits == 1) {
-        return;
-    }
-    device_fence();
-    sync();
-    if (THREAD == 0) {
-        device_fence();
-        SMEM(arrivals)[0] = count_up(args.counters, work.unit) + 1;
-        device_fence();
-    }
-    sync();
-    if (SMEM(arrivals)[0] == work.splits) {
-        device_fence();
-        if (THREAD == 0) {
-            store_u32(args.counters, work.unit, 0u);
-        }
+    if (work.splits > 1 && arrives_last(PASS, work.unit, work.splits)) {
         merge_splits(PASS, work);
     }
 #endif

@@ -28,6 +28,8 @@ FN float shuffle_xor(float value, int mask) {
 VECTOR_LOAD(load_streaming, "ld.global.L1::no_allocate")
 VECTOR_LOAD(load_coherent, "ld.global.cg")
 #define store_coherent store_u32x4
+#define sync_memory sync
+#define reset_count(p, i) store_u32(p, i, 0u)
 
 FN int count_up(ptr p, int i) {
     int before;

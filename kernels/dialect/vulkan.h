@@ -136,6 +136,10 @@ u32 load_u8(ptr p, int i) {
 ACCESSORS(coherent, u32x4, u32x4, 16, queuefamilycoherent)
 #define device_fence()                                                                                       \
     memoryBarrier(gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)
+#define sync_memory()                                                                                        \
+    controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,                                                     \
+                   gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
+void reset_count(ptr p, int i) { atomicStore(Array_u32(p).at[i], 0u, gl_ScopeQueueFamily, 0, 0); }
 int count_up(ptr p, int i) { return int(atomicAdd(Array_u32(p).at[i], 1u, gl_ScopeQueueFamily, 0, 0)); }
 #endif
 

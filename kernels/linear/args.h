@@ -7,6 +7,10 @@
     BUFFER(gate_bias, read, HAS_GATE_BIAS)                                                                   \
     BUFFER(residual, read, HAS_RESIDUAL)                                                                     \
     BUFFER(result, write, ALWAYS)                                                                            \
+    BUFFER(partials, write, SPLITS)                                                                          \
+    BUFFER(counters, write, SPLITS)                                                                          \
+    VALUE(int, blocks)                                                                                       \
+    VALUE(int, run)                                                                                          \
     VALUE(int, m)                                                                                            \
     VALUE(int, n)                                                                                            \
     VALUE(int, x_stride)                                                                                     \

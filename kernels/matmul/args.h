@@ -4,6 +4,10 @@
     BUFFER(w, read, ALWAYS)                                                                                  \
     BUFFER(bias, read, HAS_BIAS)                                                                             \
     BUFFER(result, write, ALWAYS)                                                                            \
+    BUFFER(partials, write, SPLITS)                                                                          \
+    BUFFER(counters, write, SPLITS)                                                                          \
+    VALUE(int, blocks)                                                                                       \
+    VALUE(int, run)                                                                                          \
     VALUE(int, m)                                                                                            \
     VALUE(int, n)                                                                                            \
     VALUE(int, k)                                                                                            \

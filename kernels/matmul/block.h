@@ -23,10 +23,9 @@ STRUCT(Block) {
     int column;
 };
 
-FN Block locate_block(CTX) {
+FN Block locate_block(CTX, int index) {
     int blocks_m = CEIL_DIV(args.m, BLOCK_M);
     int blocks_n = CEIL_DIV(args.n, BLOCK_OUTPUTS);
-    int index = GROUP;
     Block block;
     block.x = args.x;
     block.w = args.w;
@@ -52,8 +51,7 @@ FN Block locate_block(CTX) {
     return block;
 }
 
-// A step of an operand with `extent` rows in the block is LINES lines of LINE_OCTETS octets, as in memory.
-#define LINES(extent, transposed) ((transposed) == 1 ? STEP : (extent))
+// A step of an operand with `extent` rows in the block has lines of LINE_OCTETS octets, as in memory.
 #define LINE_OCTETS(extent, transposed) ((transposed) == 1 ? (extent) / 8 : STEP / 8)
 #define STEP_OCTETS(extent) ((extent) * STEP / 8)
 

@@ -1,10 +1,9 @@
-// Linear and matmul on the matrix unit. Weights are operand A and x is operand B, so a C tile has outputs
-// as rows. Subgroups form a grid of SUBGROUPS_M by SUBGROUPS_N, each with TILES_M by TILES_N tiles.
+// Linear and matmul on the matrix unit; sums.h says how tiles are shared out.
 //
 // Each step's operands are fetched into registers during the step before, then put in one of two stages
 // of shared memory. With TILE_REGISTERS packed weights skip that: they are decoded straight into tiles.
-#define BLOCK_M (16 * TILES_M * SUBGROUPS_M)
-#define BLOCK_N (16 * TILES_N * SUBGROUPS_N)
+#include "matmul/tiling.h"
+
 #define W_DIRECT (PACKED && TILE_REGISTERS)
 #define PITCH(extent, transposed) (((transposed) == 1 ? (extent) : STEP) / 8 + 1)
 #define X_PITCH PITCH(BLOCK_M, X_TRANSPOSED)
@@ -15,20 +14,18 @@
 #else
 #define STAGE (X_STAGE + (W_TRANSPOSED == 1 ? STEP : BLOCK_N) * W_PITCH)
 #endif
-#define SUMS_PITCH (4 * TILES_N + 1)
-#define SHARED(ARRAY) ARRAY(u32x4, tiles, MAX_OF(2 * STAGE, SUBGROUPS_M * SUBGROUPS_N * 16 * SUMS_PITCH))
+#define SHARED(ARRAY)                                                                                        \
+    ARRAY(u32x4, tiles, MAX_OF(2 * STAGE, SUMS_SPACE))                                                       \
+    ARRAY(int, arrivals, 1)
 DECLARE(SHARED)
 #include "dialect/tile.h"
 #include "matmul/epilogue.h"
-
 #include "matmul/block.h"
+#include "matmul/sums.h"
 
-#define OUTPUT_TILES (TILES_N / MATRICES)
-#define FIRST_TILE_M (SUBGROUP / SUBGROUPS_N * TILES_M)
-#define FIRST_TILE_N (SUBGROUP % SUBGROUPS_N * TILES_N)
-
+#define STEP_CHUNKS (STEP / 64)
 #if W_DIRECT
-#define W_ITEMS TILES_N
+#define W_ITEMS (TILES_N * STEP_CHUNKS)
 #elif PACKED
 #define W_SLOTS (BLOCK_N * 2)
 #define W_ITEMS CEIL_DIV(W_SLOTS, THREADS)
@@ -41,14 +38,6 @@ DECLARE(SHARED)
 STRUCT(Weights) {
     Chunk item[W_ITEMS];
 };
-
-// A subgroup's tiles are its outputs' weights, then their gates.
-FN Chunk fetch_chunk(CTX, Block block, int tile, int step, int lane) {
-    int own = tile % TILES_N;
-    ptr start =
-        block_tile(PASS, block, tile / TILES_N * OUTPUT_TILES + own % OUTPUT_TILES, own >= OUTPUT_TILES);
-    return load_chunk(cursor_at(start, step, lane), 0, SUBGROUPS_M == 1);
-}
 #else
 STRUCT(Weights) {
     Raw item[W_ITEMS];
@@ -57,17 +46,17 @@ STRUCT(Weights) {
 STRUCT(Inputs) {
     Raw item[X_ITEMS];
 };
-STRUCT(Sums) {
-    TileC tile[TILES_M * TILES_N];
-};
 
 FN Weights fetch_weights(CTX, Block block, int step) {
     Weights weights;
     EACH(i, W_ITEMS) {
 #if W_DIRECT
-        weights.item[i] = fetch_chunk(PASS, block, FIRST_TILE_N + i, step, LANE);
+        weights.item[i] = load_chunk(
+            cursor_at(own_tile(PASS, block, FIRST_TILE_N + i / STEP_CHUNKS), step * STEP_CHUNKS, LANE),
+            i % STEP_CHUNKS, SUBGROUPS_M == 1);
 #elif PACKED
-        weights.item[i] = fetch_chunk(PASS, block, SLOT(i, W_SLOTS) / 32, step, SLOT(i, W_SLOTS) % 32);
+        weights.item[i] = load_chunk(
+            cursor_at(own_tile(PASS, block, SLOT(i, W_SLOTS) / 32), step, SLOT(i, W_SLOTS) % 32), 0, true);
 #else
         weights.item[i] = fetch_w(PASS, block, step, SLOT(i, W_SLOTS));
 #endif
@@ -102,8 +91,8 @@ FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
                 }
             }
 #else
-            SMEM(tiles)
-            [stage + X_STAGE + slot + slot / (W_PITCH - 1)] = to_pairs(weights.item[i], W_TYPE, TILE_TYPE);
+            int at = stage + X_STAGE + slot + slot / (W_PITCH - 1);
+            SMEM(tiles)[at] = to_pairs(weights.item[i], W_TYPE, TILE_TYPE);
 #endif
         }
     }
@@ -124,7 +113,7 @@ FN Sums multiply_step(CTX, Sums sums, int stage, Weights weights) {
         TileA a[TILES_N];
         EACH(n, TILES_N) {
 #if W_DIRECT
-            a[n] = tile_a_of(fragment_pairs(weights.item[n].fragment[k]));
+            a[n] = tile_a_of(fragment_pairs(weights.item[n * STEP_CHUNKS + k / 4].fragment[k % 4]));
 #else
             a[n] = tile_load_a(PASS, stage + X_STAGE + tile_place(FIRST_TILE_N + n, k, W_PITCH, W_TRANSPOSED),
                                W_PITCH, W_TRANSPOSED == 1);
@@ -139,57 +128,28 @@ FN Sums multiply_step(CTX, Sums sums, int stage, Weights weights) {
     return sums;
 }
 
-// Sums are turned in shared memory, 16 rows of x at a time, so that a lane has neighbouring outputs.
-#define ROW_OCTETS (2 * OUTPUT_TILES)
-#define BATCH MAX_OF(1, MIN_OF(OUTPUT_TILES, 16 * ROW_OCTETS / LANES))
-FN void store_rows(CTX, Block block, int first_row, int scratch) {
-    int first_index = block.column / 8 + SUBGROUP % SUBGROUPS_N * ROW_OCTETS;
-    NO_UNROLL for (int first = LANE; first < 16 * ROW_OCTETS; first += BATCH * LANES) {
-        Raw residuals[BATCH];
-        EACH(i, BATCH) {
-            int item = first + i * LANES;
-            residuals[i] =
-                load_residual(PASS, first_row + item / ROW_OCTETS, first_index + item % ROW_OCTETS);
-        }
-        EACH(i, BATCH) {
-            int item = first + i * LANES;
-            int at = scratch + item / ROW_OCTETS * SUMS_PITCH + 2 * (item % ROW_OCTETS);
-            store_output_octet(PASS, block.result, first_row + item / ROW_OCTETS,
-                               first_index + item % ROW_OCTETS, stored_octet(PASS, at),
-                               stored_octet(PASS, at + GATED * 2 * ROW_OCTETS), residuals[i]);
-        }
-    }
-}
-
-FN void store_sums(CTX, Block block, Sums sums) {
-    int scratch = SUBGROUP * 16 * SUMS_PITCH;
-    NO_UNROLL for (int pass = 0; pass < TILES_M; pass++) {
-        EACH(n, TILES_N) { tile_store(PASS, sums.tile[n], scratch + 4 * n, SUMS_PITCH, true); }
-        SHIFT_DOWN(sums.tile, TILES_M * TILES_N, TILES_N);
-        subgroup_sync();
-        store_rows(PASS, block, block.row + 16 * (FIRST_TILE_M + pass), scratch);
-        subgroup_sync();
-    }
-}
-
-KERNEL {
-    Block block = locate_block(PASS);
-    Sums sums;
-    EACH(i, TILES_M * TILES_N) { sums.tile[i] = tile_filled(0.0f); }
-
-    int steps = CEIL_DIV(K, STEP);
-    Inputs inputs = fetch_inputs(PASS, block, 0);
-    Weights weights = fetch_weights(PASS, block, 0);
-    NO_UNROLL for (int step = 0; step < steps; step++) {
+FN Sums multiply(CTX, Block block, int first, int end) {
+    Sums sums = zero_sums();
+#if PACKED
+    Weights weights = fetch_weights(PASS, block, first);
+    wait_for_previous();
+#else
+    wait_for_previous();
+    Weights weights = fetch_weights(PASS, block, first);
+#endif
+    Inputs inputs = fetch_inputs(PASS, block, first);
+    NO_UNROLL for (int step = first; step < end; step++) {
         int stage = (step & 1) * STAGE;
         stage_step(PASS, stage, inputs, weights);
         Weights current = weights;
         // Before the barrier, or the compiler moves these loads down to where they are used.
-        inputs = fetch_inputs(PASS, block, min(step + 1, steps - 1));
-        weights = fetch_weights(PASS, block, min(step + 1, steps - 1));
+        inputs = fetch_inputs(PASS, block, min(step + 1, end - 1));
+        weights = fetch_weights(PASS, block, min(step + 1, end - 1));
         sync();
         sums = multiply_step(PASS, sums, stage, current);
     }
     sync();
-    store_sums(PASS, block, sums);
+    return sums;
 }
+
+#include "matmul/runs.h"

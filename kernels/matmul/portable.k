@@ -86,7 +86,7 @@ FN void stage_step(CTX, Step fetched) {
 }
 
 KERNEL {
-    Block block = locate_block(PASS);
+    Block block = locate_block(PASS, GROUP);
     int octet = THREAD % OUTPUT_OCTETS;
     int first_row = THREAD / OUTPUT_OCTETS * ROWS;
     Octet sums[ROWS * MATRICES];

@@ -46,6 +46,7 @@ const std::vector<std::string> &samples() {
 TEST_CASE("NVRTC compiles every variant of every suite for sm_90", "[cuda]") {
     Capabilities hopper = nvidia(90, 227 * 1024);
     hopper.dependent_launch = true;
+    hopper.wgmma = true;
     compile_variants(all_suites(), Api::cuda, hopper, "",
                      [](const std::string &source) { return detail::cuda::compile(source, 90); });
 }

@@ -40,10 +40,15 @@ TEST_CASE("the least device gives the same results", "[limits]") {
 TEST_CASE("each capability can be switched off alone", "[limits]") {
     const Capabilities &has = device().capabilities();
     const std::vector<std::pair<bool, const char *>> switches{
-        {has.shared_bytes > 16384, "shared_bytes=16384"}, {has.max_threads > 128, "max_threads=128"},
-        {has.subgroup_size > 0, "subgroups=0"},           {has.half2, "half2=0"},
-        {static_cast<bool>(has.matrix_f16), "matrix=0"},  {has.tile_registers, "tile_registers=0"},
-        {has.workgroup_ordering, "workgroup_ordering=0"}, {has.dependent_launch, "dependent_launch=0"}};
+        {has.shared_bytes > 16384, "shared_bytes=16384"},
+        {has.max_threads > 128, "max_threads=128"},
+        {has.subgroup_size > 0, "subgroups=0"},
+        {has.half2, "half2=0"},
+        {has.wgmma, "wgmma=0"},
+        {static_cast<bool>(has.matrix_f16), "matrix=0"},
+        {has.tile_registers, "tile_registers=0"},
+        {has.workgroup_ordering, "workgroup_ordering=0"},
+        {has.dependent_launch, "dependent_launch=0"}};
     for (const auto &[present, limit] : switches) {
         if (present) {
             check_under(limit, device().info().is_gpu); // Compiling for a CPU is too slow for all variants.

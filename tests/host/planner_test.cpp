@@ -39,6 +39,11 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     CHECK(at(512) == Names{"matrix_large_aligned"});
     CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
     CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
+    Capabilities hopper = large_gpu;
+    hopper.wgmma = true;
+    hopper.shared_bytes = 227 * 1024;
+    CHECK(at(16, hopper) == Names{"matrix_small_aligned"});
+    CHECK(at(512, hopper) == Names{"wgmma_large_aligned"});
     // f32 is never rounded for the matrix unit, and this device has none for bf16.
     CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large"});
     CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large"});

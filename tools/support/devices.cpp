@@ -37,6 +37,7 @@ Limits parse_limits(const std::string &words) {
                         .half2 = keys.flag("half2", true),
                         .matrix = keys.flag("matrix", true),
                         .tile_registers = keys.flag("tile_registers", true),
+                        .wgmma = keys.flag("wgmma", true),
                         .workgroup_ordering = keys.flag("workgroup_ordering", true),
                         .dependent_launch = keys.flag("dependent_launch", true)};
     keys.finish();

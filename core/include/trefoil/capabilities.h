@@ -26,6 +26,7 @@ struct Capabilities {
     MatrixShape matrix_f16;
     MatrixShape matrix_bf16;
     bool tile_registers = false;     ///< It is known which lane holds which element of a matrix tile.
+    bool wgmma = false;              ///< sm_90a's asynchronous matrix unit.
     bool workgroup_ordering = false; ///< Atomics order memory between the workgroups of a launch.
     bool dependent_launch = false;   ///< A launch can start before the previous one ends.
     int ptx = 0;                     ///< The SM version (90 for sm_90) if kernels may use inline PTX.
@@ -40,6 +41,7 @@ struct Limits {
     bool half2 = true;
     bool matrix = true;
     bool tile_registers = true;
+    bool wgmma = true;
     bool workgroup_ordering = true;
     bool dependent_launch = true;
 };

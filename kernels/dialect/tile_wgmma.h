@@ -1,0 +1,62 @@
+// sm_90a's asynchronous products. Four neighbouring subgroups multiply one A tile each, from registers, by
+// the same TILES_M tiles of B in shared memory. Include this after tile.h.
+//
+// B lies in lines of 64 values of k, one for each column, from a 1024-byte boundary. Within a line the
+// eight u32x4 are permuted by the line's number.
+FN int swizzled(int line, int index) { return 8 * line + (index ^ (line % 8)); }
+
+// Where the first 1024-byte boundary lies in `tiles`.
+FN int first_swizzle_place(CTX) { return to_int((0u - shared_address(SMEM(tiles))) % 1024u / 16u); }
+
+// Copies 16 bytes to `tiles` without passing through registers; zeros unless `inside`.
+FN void copy_async(CTX, int to, ptr from, bool inside) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(SMEM(tiles)) + 16 * to),
+                 "l"(from), "r"(inside ? 16 : 0)
+                 : "memory");
+}
+#define commit_copies() asm volatile("cp.async.commit_group;" ::: "memory")
+// Until at most `pending` commits are in flight. The fence shows the copied bytes to the matrix unit.
+#define await_copies(pending)                                                                                \
+    asm volatile("cp.async.wait_group %0; fence.proxy.async.shared::cta;" ::"n"(pending) : "memory")
+
+#define begin_products() asm volatile("wgmma.fence.sync.aligned;" ::: "memory")
+#define commit_products() asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory")
+#define await_products(pending) asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
+
+// Keeps the compiler from moving a use of sums across the begin or the await next to this.
+#define PIN_TILE(tile)                                                                                       \
+    EACH(pinned, 8) { asm volatile("" : "+f"((tile).at[pinned])::"memory"); }
+
+#if TILE_TYPE == F16
+#define WGMMA_TYPES "k16.f32.f16.f16 "
+#else
+#define WGMMA_TYPES "k16.f32.bf16.bf16 "
+#endif
+#define SUMS_OF(tile)                                                                                        \
+    "+f"(tile.at[0]), "+f"(tile.at[1]), "+f"(tile.at[2]), "+f"(tile.at[3]), "+f"(tile.at[4]),                \
+        "+f"(tile.at[5]), "+f"(tile.at[6]), "+f"(tile.at[7])
+#define FOUR_SUMS(c, pitch)                                                                                  \
+    SUMS_OF((c)[0]), SUMS_OF((c)[pitch]), SUMS_OF((c)[2 * pitch]), SUMS_OF((c)[3 * pitch])
+#define FIRST_32                                                                                             \
+    "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27," \
+    "%28,%29,%30,%31"
+#define NEXT_32                                                                                              \
+    "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%"  \
+    "57,%58,%59,%60,%61,%62,%63"
+
+// Starts c[j * pitch] += a * (tile j of the B at `at`, at its k-th 16 values of k).
+FN void start_product(CTX, TileC * c, int pitch, TileA a, int at, int k) {
+    // The address; 1024 bytes from one run of 8 lines to the next; 128-byte swizzling.
+    u64 b = (shared_address(SMEM(tiles)) / 16 + at + 2 * k) | 1ull << 16 | 64ull << 32 | 1ull << 62;
+#if TILES_M == 4
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64" WGMMA_TYPES "{" FIRST_32
+                 "}, {%32,%33,%34,%35}, %36, 1, 1, 1, 0;"
+                 : FOUR_SUMS(c, pitch)
+                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b));
+#else
+    asm volatile("wgmma.mma_async.sync.aligned.m64n128" WGMMA_TYPES "{" FIRST_32 "," NEXT_32
+                 "}, {%64,%65,%66,%67}, %68, 1, 1, 1, 0;"
+                 : FOUR_SUMS(c, pitch), FOUR_SUMS(c + 4 * pitch, pitch)
+                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b));
+#endif
+}
