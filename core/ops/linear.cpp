@@ -10,61 +10,111 @@ namespace trefoil {
 namespace detail {
 
 TREFOIL_KERNEL_ARGS(LinearArgs, LINEAR_ARGS);
+TREFOIL_KERNEL_ARGS(PermuteArgs, PERMUTE_ARGS);
 
-/// Matvec kernels normalise x as they stage it. Before the others a norm writes x to scratch, this many
-/// bytes of rows at a time.
-constexpr int64_t max_normed_bytes = int64_t{32} << 20;
+namespace {
+
+/// What x goes through before a product that cannot do it itself: the norm, and the order of a permuted
+/// matrix. Each writes a copy in the compute type to scratch, for a bounded number of rows at a time.
+class Preparation {
+  public:
+    Preparation(const Capabilities &capabilities, const LinearDesc &desc, const WeightLayout &layout,
+                DType compute)
+        : compute_(compute) {
+        const int64_t k = desc.weights.k;
+        if (desc.norm_eps && k > 0) {
+            norm_.emplace(
+                capabilities,
+                NormDesc{.width = k, .eps = *desc.norm_eps, .dtype = desc.dtype, .out_dtype = compute});
+            kernels.push_back(norm_->variants[0].kernels[0]);
+        }
+        if (desc.weights.permuted && k > 0) {
+            permute_ = RowSplit::by_octets(capabilities, k);
+            Constants constants = permute_->constants();
+            layout.describe(
+                constants.set("X_TYPE", norm_ ? compute : desc.dtype).set("RESULT_TYPE", compute));
+            kernels.push_back(kernel<PermuteArgs>("linear/permute.k", permute_->threads, constants));
+        }
+        constexpr int64_t max_copy_bytes = int64_t{32} << 20;
+        const int64_t row_bytes = std::max<int64_t>(k, 1) * static_cast<int64_t>(size_of(compute));
+        rows = std::clamp<int64_t>(desc.rows.max, 1, round_up(max_copy_bytes / row_bytes, 64));
+        copy_bytes_ = round_up(rows * row_bytes, 16);
+    }
+
+    [[nodiscard]] int64_t scratch_bytes() const { return std::ssize(kernels) * copy_bytes_; }
+
+    /// Returns the prepared rows. They lie in scratch from byte `start` on.
+    [[nodiscard]] Tensor launch(const LinearDesc::Args &args, Tensor x, int64_t start,
+                                const Launcher &launcher) const {
+        if (norm_) {
+            const Tensor normed = launcher.scratch(compute_, x.shape, start);
+            norm_->launch({.x = x, .gamma = args.gamma, .out = normed}, launcher);
+            x = normed;
+        }
+        if (!permute_) {
+            return x;
+        }
+        const Tensor permuted = launcher.scratch(compute_, x.shape, start + (norm_ ? copy_bytes_ : 0));
+        (norm_ ? launcher.next() : launcher)
+            .launch(permute_->groups(x.shape[0]), PermuteArgs{.x = x,
+                                                              .w = args.weights.bytes,
+                                                              .result = permuted,
+                                                              .rows = x.shape[0],
+                                                              .n = args.weights.format.n,
+                                                              .x_stride = x.strides[0]});
+        return permuted;
+    }
+
+    std::vector<KernelSpec> kernels;
+    int64_t rows = 0;
+
+  private:
+    DType compute_;
+    std::optional<Planner<NormDesc>> norm_;
+    std::optional<RowSplit> permute_;
+    int64_t copy_bytes_ = 0;
+};
+
+const LinearDesc &checked(const LinearDesc &desc) {
+    require_float("dtype", desc.dtype);
+    require_float("out_dtype", desc.out_dtype);
+    require_float("compute", desc.compute);
+    require_float("bias", desc.bias);
+    require_float("residual", desc.residual);
+    require_not_negative("norm_eps", desc.norm_eps.value_or(0));
+    require_range("rows", desc.rows);
+    if (desc.gated && desc.weights.permuted) {
+        fail(ErrorCode::unsupported,
+             "gated weights cannot be permuted, since each matrix may have its own order");
+    }
+    return desc;
+}
+
+} // namespace
 
 template <> class Planner<LinearDesc> : public Plan {
   public:
     static constexpr const char *name = "linear";
 
     Planner(const Capabilities &capabilities, const LinearDesc &desc)
-        : desc_(desc), layout_(desc.weights), out_dtype_(desc.out_dtype.value_or(desc.dtype)),
-          compute_(desc.compute.value_or(desc.dtype)) {
-        require_float("dtype", desc.dtype);
-        require_float("out_dtype", desc.out_dtype);
-        require_float("compute", desc.compute);
-        require_float("bias", desc.bias);
-        require_float("residual", desc.residual);
-        require_not_negative("norm_eps", desc.norm_eps.value_or(0));
-        require_range("rows", desc.rows);
-
+        : desc_(checked(desc)), layout_(desc.weights), out_dtype_(desc.out_dtype.value_or(desc.dtype)),
+          compute_(desc.compute.value_or(desc.dtype)), preparation_(capabilities, desc, layout_, compute_) {
         const int64_t k = desc.weights.k;
+        const bool prepared = !preparation_.kernels.empty();
         sizes = desc.rows;
-        always_aligned = desc.aligned || desc.norm_eps;
+        always_aligned = desc.aligned || prepared;
         const Product product{.compute = k > 0 ? compute_ : DType::f32,
                               .packed = &layout_,
                               .gated = desc.gated,
                               .may_be_aligned = k % 8 == 0,
-                              .x_in_compute_type = desc.dtype == compute_ || desc.norm_eps};
-        if (k > 0) {
-            kernels_ = matvec_kernels(capabilities, product);
-        }
-        for (const ProductKernel &matvec : kernels_) {
-            variants.push_back({matvec.name,
-                                {matvec.spec<LinearArgs>(constants(desc.dtype, desc.norm_eps.has_value()))},
-                                matvec.up_to});
-        }
-        if (desc.norm_eps && k > 0) {
-            norm_.emplace(
-                capabilities,
-                NormDesc{.width = k, .eps = *desc.norm_eps, .dtype = desc.dtype, .out_dtype = compute_});
-            const int64_t row_bytes = k * static_cast<int64_t>(size_of(compute_));
-            normed_rows_ = std::clamp<int64_t>(desc.rows.max, 1, round_up(max_normed_bytes / row_bytes, 64));
+                              .x_in_compute_type = desc.dtype == compute_ || prepared};
+        // Matvec kernels normalise x as they stage it.
+        for (const ProductKernel &matvec :
+             k > 0 ? matvec_kernels(capabilities, product) : std::vector<ProductKernel>()) {
+            add_variant(matvec, desc.weights.permuted);
         }
         for (const ProductKernel &gemm : gemm_kernels(capabilities, product, desc.weights.n)) {
-            Variant variant{gemm.name,
-                            {gemm.spec<LinearArgs>(constants(norm_ ? compute_ : desc.dtype, false))},
-                            gemm.up_to,
-                            gemm.needs_alignment,
-                            static_cast<std::size_t>(gemm.partial_bytes())};
-            if (norm_) {
-                variant.kernels.push_back(norm_->variants[0].kernels[0]);
-                variant.scratch_bytes += normed_rows_ * k * size_of(compute_);
-            }
-            kernels_.push_back(gemm);
-            variants.push_back(std::move(variant));
+            add_variant(gemm, prepared);
         }
     }
 
@@ -81,7 +131,7 @@ template <> class Planner<LinearDesc> : public Plan {
         operands.input("gamma", args.gamma, when(desc_.norm_eps.has_value(), DType::f32), {k});
         operands.input("residual", args.residual, desc_.residual, {m, n});
         operands.output("out", args.out, out_dtype_, {m, n}, {&args.residual});
-        return {m, desc_.norm_eps || rows_aligned(args.x)};
+        return {m, !preparation_.kernels.empty() || rows_aligned(args.x)};
     }
 
     void launch(const LinearDesc::Args &args, const Launcher &launcher) const {
@@ -90,28 +140,39 @@ template <> class Planner<LinearDesc> : public Plan {
             multiply(args, args.x, 0, launcher);
             return;
         }
-        for (int64_t first = 0; first < m; first += normed_rows_) {
-            const Tensor x = args.x.slice(0, first, std::min(normed_rows_, m - first));
-            const Tensor normed =
-                launcher.scratch(compute_, x.shape, kernels_[launcher.variant].partial_bytes());
-            norm_->launch({.x = x, .gamma = args.gamma, .out = normed}, launcher.next());
-            multiply(args, normed, first, launcher);
+        for (int64_t first = 0; first < m; first += preparation_.rows) {
+            const Tensor x = args.x.slice(0, first, std::min(preparation_.rows, m - first));
+            multiply(
+                args,
+                preparation_.launch(args, x, kernels_[launcher.variant].partial_bytes(), launcher.next()),
+                first, launcher);
         }
     }
 
   private:
-    [[nodiscard]] Constants constants(DType x_dtype, bool with_norm) const {
+    void add_variant(const ProductKernel &product, bool prepared) {
         Constants constants;
         layout_.describe(constants);
-        return constants.set("X_TYPE", x_dtype)
+        constants.set("X_TYPE", prepared ? compute_ : desc_.dtype)
             .set("RESULT_TYPE", out_dtype_)
             .set_optional("BIAS", desc_.bias)
             .set_optional("RESIDUAL", desc_.residual)
             .set("ACTIVATION", enum_value("act", desc_.act, Activation::silu))
             .set("GATED", desc_.gated)
             .set("HAS_GATE_BIAS", desc_.gated && desc_.bias)
-            .set("HAS_NORM", with_norm)
+            .set("HAS_NORM", desc_.norm_eps && !prepared)
             .set_float("EPS", desc_.norm_eps.value_or(0));
+        Variant variant{product.name,
+                        {product.spec<LinearArgs>(constants)},
+                        product.up_to,
+                        product.needs_alignment,
+                        static_cast<std::size_t>(product.partial_bytes() +
+                                                 (prepared ? preparation_.scratch_bytes() : 0))};
+        if (prepared) {
+            std::ranges::copy(preparation_.kernels, std::back_inserter(variant.kernels));
+        }
+        kernels_.push_back(product);
+        variants.push_back(std::move(variant));
     }
 
     /// The product for the rows of the result from `first` on that `x` stands for.
@@ -145,9 +206,8 @@ template <> class Planner<LinearDesc> : public Plan {
     WeightLayout layout_;
     DType out_dtype_;
     DType compute_;
+    Preparation preparation_;
     std::vector<ProductKernel> kernels_; ///< By variant.
-    std::optional<Planner<NormDesc>> norm_;
-    int64_t normed_rows_ = 0;
 };
 
 } // namespace detail

@@ -12,7 +12,7 @@ struct Rung {
 
 constexpr std::array<Rung, 4> rungs{{{true, 1, 1}, {true, 4, 4}, {false, 1, 1}, {false, 4, 12}}};
 
-constexpr int ring_words = 24; ///< Registers in a lane for weights in flight.
+constexpr int ring_words = 36; ///< Registers in a lane for weights in flight.
 constexpr int slab_bytes =
     24 * 1024; ///< For each row. More would leave room for fewer workgroups on a compute unit.
 
@@ -40,9 +40,10 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
     const int chunk_bytes = rung.rows * 64 * (rung.matrix ? 2 : 4);
     const int64_t fitting =
         std::min(slab_bytes * rung.rows, capabilities.shared_bytes - other_shared) / chunk_bytes;
+    // Powers of two divide the usual k, and keep each chunk's metadata at a constant offset.
+    const int64_t ring = power_of_two_above(ring_words / layout.chunk_words() + 1) / 2;
     const int64_t depth =
-        std::max<int64_t>(1, std::min({int64_t{ring_words / layout.chunk_words()},
-                                       ceil_div(layout.chunks(), slices), fitting / slices}));
+        std::max<int64_t>(1, std::min({ring, ceil_div(layout.chunks(), slices), fitting / slices}));
     const int64_t slab =
         layout.chunks() <= fitting ? layout.chunks() : fitting / (slices * depth) * slices * depth;
 
@@ -51,7 +52,6 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
                        .threads = threads,
                        .rows = rung.rows,
                        .outputs = 16 * tiles / matrices,
-                       .up_to = rung.up_to,
                        .tile_type = when(rung.matrix, product.compute)};
     made.constants.set("ROWS", rung.rows)
         .set("TILES", tiles)
@@ -69,6 +69,8 @@ std::vector<ProductKernel> matvec_kernels(const Capabilities &capabilities, cons
     for (const Rung &rung : rungs) {
         if (matrix || !rung.matrix) {
             kernels.push_back(matvec_kernel(capabilities, product, rung));
+            // Past the matrix tier's last matvec come its blocks, not this.
+            kernels.back().up_to = matrix && !rung.matrix ? 0 : rung.up_to;
         }
     }
     return kernels;

@@ -4,67 +4,162 @@ namespace trefoil {
 namespace detail {
 namespace {
 
-/// A tile of f32 weights with a scale for each stays under the 2 GiB that an index reaches.
+/// A tile with 32-bit metadata for each weight stays under the 2 GiB that an index reaches.
 constexpr int64_t max_k = 1 << 22;
+
+struct Recipe {
+    std::string_view name;
+    Code code;
+    int bits;
+    int zero;
+    int block_weights;
+    int block_bytes;
+    std::vector<Plane> planes; ///< Of a GGUF type. For others they follow from the format.
+};
+
+/// By WeightType. K-quants keep both levels of their scales: expanded, Q4_K would grow by a third.
+const std::vector<Recipe> &recipes() {
+    constexpr Plane scale{Role::scale, Field::f16, 16, 32};
+    constexpr Plane superscale{Role::scale, Field::f16, 16, 256};
+    static const std::vector<Plane> k_planes{superscale,
+                                             {Role::offset, Field::f16, 16, 256},
+                                             {Role::subscale, Field::unsigned_integer, 8, 32},
+                                             {Role::suboffset, Field::unsigned_integer, 8, 32}};
+    static const std::vector<Recipe> all{
+        {"f32", Code::floating, 32},
+        {"f16", Code::floating, 16},
+        {"bf16", Code::floating, 16},
+        {"fp8", Code::e4m3, 8},
+        {"int2", Code::integer, 2, 2},
+        {"int3", Code::integer, 3, 4},
+        {"int4", Code::integer, 4, 8},
+        {"int8", Code::integer, 8, 128},
+        {"q4_0", Code::integer, 4, 8, 32, 18, {scale}},
+        {"q4_1", Code::integer, 4, 0, 32, 20, {scale, {Role::offset, Field::f16, 16, 32}}},
+        {"q5_0", Code::integer, 5, 16, 32, 22, {scale}},
+        {"q8_0", Code::integer, 8, 128, 32, 34, {scale}},
+        {"q4_k", Code::integer, 4, 0, 256, 144, k_planes},
+        {"q5_k", Code::integer, 5, 0, 256, 176, k_planes},
+        {"q6_k",
+         Code::integer,
+         6,
+         32,
+         256,
+         210,
+         {superscale, {Role::subscale, Field::signed_integer, 8, 16}}},
+        {"iq4_nl", Code::iq4_table, 4, 0, 32, 18, {scale}},
+        {"mxfp4", Code::e2m1, 4, 0, 32, 17, {{Role::scale, Field::exponent, 8, 32}}},
+    };
+    return all;
+}
+
+/// A macro of one plane's index.
+template <class Value> std::string by_plane(std::size_t count, Value value) {
+    std::string choices;
+    for (std::size_t index = 1; index < count; index++) {
+        choices += text("(p) == ", index, " ? ", value(index), " : ");
+    }
+    return text("(", choices, value(0), ")");
+}
 
 } // namespace
 
 WeightLayout::WeightLayout(const WeightFormat &format) : format(format) {
-    struct Storage {
-        int bits;
-        DType dtype;
-    };
-    const std::array<Storage, 6> storages{{{32, DType::f32},
-                                           {16, DType::f16},
-                                           {16, DType::bf16},
-                                           {4, format.scale_dtype},
-                                           {8, format.scale_dtype},
-                                           {4, DType::f16}}};
-    const Storage storage = storages[enum_value("the weight type", format.type, WeightType::q4_0)];
+    const Recipe &recipe = recipes()[enum_value("the weight type", format.type, WeightType::mxfp4)];
     require_between("n", format.n, 0, max_width);
     require_between("k", format.k, 0, max_k);
-    require_between("group", format.group, 0, max_extent);
-    require_float("scale_dtype", format.scale_dtype);
+    code = recipe.code;
+    bits = recipe.bits;
+    zero = recipe.zero;
+    block_weights = recipe.block_weights;
+    block_bytes = recipe.block_bytes;
+    planes = recipe.planes;
 
-    const bool blocks = format.type == WeightType::q4_0;
-    if (blocks || storage.bits >= 16) {
-        require(format.group == 0 && !format.zero && !format.offset && format.scale_dtype == DType::f16,
-                "group, scale_dtype, zero and offset are only for int4 and int8 weights");
+    const bool grouped = code != Code::floating && block_weights == 0;
+    require(grouped || (format.group == 0 && format.scale_dtype == DType::f16),
+            "group and scale_dtype are not for ", recipe.name, " weights");
+    require((grouped && code == Code::integer) ||
+                (format.zero == Zero::fixed && !format.fixed_zero && !format.offset && !format.permuted),
+            "zero, fixed_zero, offset and permuted are not for ", recipe.name, " weights");
+    require(block_weights == 0 || format.k % block_weights == 0, "k is ", format.k, ", but ", recipe.name,
+            " needs a multiple of ", block_weights);
+    if (grouped) {
+        describe_groups();
     }
-    require(!blocks || format.k % 32 == 0, "k is ", format.k, ", but q4_0 needs a multiple of 32");
-
-    bits = storage.bits;
-    dtype = storage.dtype;
-    group = blocks ? 32 : format.group;
-    if (group == 0 || group >= format.k) {
-        group = 64 * std::max<int64_t>(chunks(), 1);
-    }
-    planes = quantized() ? 1 + static_cast<int>(format.zero) + static_cast<int>(format.offset) : 0;
 }
 
-int64_t WeightLayout::tile_bytes() const {
-    return chunks() * 128 * bits +
-           ceil_div(64 * chunks(), group) * planes * 16 * static_cast<int64_t>(size_of(dtype));
+void WeightLayout::describe_groups() {
+    require_between("group", format.group, 0, max_extent);
+    require_float("scale_dtype", format.scale_dtype);
+    enum_value("zero", format.zero, Zero::real);
+    require(!format.fixed_zero || format.zero == Zero::fixed, "fixed_zero needs Zero::fixed");
+    zero = format.zero == Zero::fixed ? format.fixed_zero.value_or(zero) : 0;
+    require_between("fixed_zero", zero, -1024, 1024);
+
+    // With one group to a row, it covers the padding too.
+    const int64_t group =
+        format.group == 0 || format.group >= format.k ? 64 * std::max<int64_t>(chunks(), 1) : format.group;
+    const auto floats = [&](Role role) {
+        return Plane{role, static_cast<Field>(format.scale_dtype),
+                     8 * static_cast<int>(size_of(format.scale_dtype)), group};
+    };
+    planes = {floats(Role::scale)};
+    if (format.zero == Zero::integer) {
+        planes.push_back({Role::zero, Field::unsigned_integer, bits == 3 ? 4 : bits, group});
+    } else if (format.zero == Zero::real) {
+        planes.push_back(floats(Role::zero));
+    }
+    if (format.offset) {
+        planes.push_back(floats(Role::offset));
+    }
+}
+
+int64_t WeightLayout::plane_start(std::size_t index) const {
+    int64_t words = chunks() * 32 * bits;
+    for (const Plane &plane : std::span(planes).first(index)) {
+        words += ceil_div(64 * chunks(), plane.span()) * 8 * plane.words();
+    }
+    return words;
+}
+
+bool WeightLayout::regular() const {
+    return std::ranges::all_of(planes, [](const Plane &plane) { return plane.group % 16 == 0; });
 }
 
 int WeightLayout::chunk_words() const {
-    int metas = group % 16 == 0 ? 4 : 16;
-    if (group == 32 || group % 64 == 0) {
-        metas = group == 32 ? 2 : 1;
+    int words = bits;
+    for (const Plane &plane : planes) {
+        const int loads = plane.span() % 64 == 0 ? 1 : plane.span() == 32 ? 2 : 4;
+        words += plane.words() * (regular() ? loads : 16);
     }
-    return bits + metas * planes * static_cast<int>(size_of(dtype)) / 2;
+    return words;
 }
 
 void WeightLayout::describe(Constants &constants) const {
     constants.set("W_K", format.k)
         .set("W_BITS", bits)
-        .set("W_QUANTIZED", quantized())
-        .set("W_TYPE", dtype)
-        .set("W_META_TYPE", dtype)
-        .set("W_GROUP", group)
-        .set("W_HAS_ZERO", format.zero)
-        .set("W_HAS_OFFSET", format.offset)
-        .set("W_TILE_BYTES", tile_bytes());
+        .set("W_CODE", static_cast<int>(code))
+        .set("W_FIXED_ZERO", zero)
+        .set("W_TYPE", code == Code::floating ? static_cast<DType>(format.type) : DType::u8)
+        .set("W_TILE_BYTES", tile_bytes())
+        .set("W_PERMUTED", format.permuted)
+        .set("W_PLANES", std::ssize(planes))
+        .set("W_METAS", regular() ? 1 : 4);
+    constexpr std::array roles{"SCALE", "ZERO", "OFFSET", "SUBSCALE", "SUBOFFSET"};
+    for (std::size_t role = 0; role < roles.size(); role++) {
+        const auto found = std::ranges::find(planes, static_cast<Role>(role), &Plane::role);
+        constants.set(text("W_", roles[role], "_PLANE"), found != planes.end() ? found - planes.begin() : -1)
+            .set(text("W_", roles[role], "_FIELD"),
+                 found != planes.end() ? static_cast<int>(found->field) : -1);
+    }
+    if (const std::size_t count = planes.size(); count > 0) {
+        constants
+            .set_word("PLANE_FIELD(p)",
+                      by_plane(count, [&](std::size_t p) { return static_cast<int>(planes[p].field); }))
+            .set_word("PLANE_BITS(p)", by_plane(count, [&](std::size_t p) { return planes[p].bits; }))
+            .set_word("PLANE_GROUP(p)", by_plane(count, [&](std::size_t p) { return planes[p].group; }))
+            .set_word("PLANE_START(p)", by_plane(count, [&](std::size_t p) { return plane_start(p); }));
+    }
 }
 
 void check_weights(const char *name, const PackedWeights &weights, const WeightLayout *layout,
@@ -74,37 +169,41 @@ void check_weights(const char *name, const PackedWeights &weights, const WeightL
         return;
     }
     if (weights.bytes) {
+        const WeightFormat &given = weights.format;
         require(weights.layout == weight_layout, name, " are in layout ", weights.layout,
                 ", but this version reads layout ", weight_layout, "; pack them again");
-        require(weights.format == layout->format, name, " are ", weights.format.n, " x ", weights.format.k,
-                " in a format that is not the descriptor's (", layout->format.n, " x ", layout->format.k,
-                ")");
+        require(given == layout->format, name, " are ", name_of(given.type), " ", given.n, " x ", given.k,
+                " in a format that is not the descriptor's (", name_of(layout->format.type), " ",
+                layout->format.n, " x ", layout->format.k, ")");
         require(weights.bytes.offset % 16 == 0, name, " start at byte ", weights.bytes.offset,
                 ", which is not a multiple of 16");
         require(weights.bytes.dense(), name, " must be dense");
     }
-    const Dims shape{layout->tiles(), layout->tile_bytes()};
     if (is_output) {
-        operands.output(name, weights.bytes, DType::u8, shape);
+        operands.output(name, weights.bytes, DType::u8, layout->shape());
     } else {
-        operands.input(name, weights.bytes, DType::u8, shape);
+        operands.input(name, weights.bytes, DType::u8, layout->shape());
     }
 }
 
 } // namespace detail
 
+std::string_view name_of(WeightType type) {
+    const auto index = static_cast<std::size_t>(type);
+    return index < detail::recipes().size() ? detail::recipes()[index].name : "an unknown type";
+}
+
 Result<std::size_t> packed_size(const WeightFormat &format) {
-    return detail::guarded("packed_size",
-                           [&] { return static_cast<std::size_t>(detail::WeightLayout(format).bytes()); });
+    return detail::guarded("packed_size", [&] {
+        const Dims shape = detail::WeightLayout(format).shape();
+        return static_cast<std::size_t>(shape[0] * shape[1]);
+    });
 }
 
 PackedWeights::PackedWeights(const Buffer &buffer, const WeightFormat &format, std::size_t offset)
     : format(format) {
     // No op can be created for a bad format, so every op refuses such a view.
-    const auto shape = detail::guarded("weights", [&] {
-        const detail::WeightLayout layout(format);
-        return Dims{layout.tiles(), layout.tile_bytes()};
-    });
+    const auto shape = detail::guarded("weights", [&] { return detail::WeightLayout(format).shape(); });
     bytes = Tensor(buffer, DType::u8, shape.value_or(Dims{}), offset);
 }
 

@@ -1,10 +1,33 @@
-// The sizes behind kernels/linear/weights.h.
+// What each weight type is made of, and the sizes behind kernels/weights/layout.h.
 #pragma once
+
+#include <algorithm>
 
 #include "ops/operands.h"
 #include "runtime/kernel.h"
 
 namespace trefoil::detail {
+
+/// What a code stands for. In the order of the CODE_ macros.
+enum class Code { floating, integer, e4m3, e2m1, iq4_table };
+
+/// How a plane's bits give a number. In the order of the FIELD_ macros.
+enum class Field { f32, f16, bf16, unsigned_integer, signed_integer, exponent };
+
+/// W = scale * subscale * (code - zero) + offset * suboffset.
+enum class Role { scale, zero, offset, subscale, suboffset };
+
+/// One value for each group of columns of each row.
+struct Plane {
+    /// The columns that one word covers.
+    [[nodiscard]] int64_t span() const { return group * std::max(16 / bits, 1); }
+    [[nodiscard]] int words() const { return bits == 32 ? 2 : 1; }
+
+    Role role;
+    Field field;
+    int bits;
+    int64_t group;
+};
 
 struct WeightLayout {
     /// Checks the format.
@@ -13,19 +36,27 @@ struct WeightLayout {
     /// Adds the W_ constants.
     void describe(Constants &constants) const;
 
-    [[nodiscard]] bool quantized() const { return bits < 16; }
     [[nodiscard]] int64_t chunks() const { return ceil_div(format.k, 64); }
     [[nodiscard]] int64_t tiles() const { return ceil_div(format.n, 16); }
-    [[nodiscard]] int64_t tile_bytes() const;
-    [[nodiscard]] int64_t bytes() const { return tiles() * tile_bytes(); }
+    [[nodiscard]] int64_t tile_bytes() const { return 4 * plane_start(planes.size()); }
+    /// Tiles by bytes. A permuted matrix keeps the order of its columns in one more tile.
+    [[nodiscard]] Dims shape() const { return {tiles() + (format.permuted ? 1 : 0), tile_bytes()}; }
     /// The registers that a lane needs to hold its share of a chunk.
     [[nodiscard]] int chunk_words() const;
 
     WeightFormat format;
+    Code code = Code::floating;
     int bits = 0;
-    DType dtype = DType::u8; ///< Of float weights, or of the metadata of quantized ones.
-    int64_t group = 0;       ///< With one group to a row, the row's padded length.
-    int planes = 0;
+    int zero = 0;          ///< The fixed one.
+    int block_weights = 0; ///< Of a GGUF type, as is the next.
+    int block_bytes = 0;
+    std::vector<Plane> planes;
+
+  private:
+    void describe_groups();
+    /// In words from the start of a tile.
+    [[nodiscard]] int64_t plane_start(std::size_t index) const;
+    [[nodiscard]] bool regular() const;
 };
 
 /// Without a `layout` the weights must be absent.

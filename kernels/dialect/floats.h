@@ -30,6 +30,19 @@ FN u32x4 bits_of4(float x, float y, float z, float w) {
     return make_u32x4(float_bits(x), float_bits(y), float_bits(z), float_bits(w));
 }
 
+#ifndef HAS_LOOK_UP
+FN u32 look_up(u32x4 table, u32 nibble) {
+    u32 word = (nibble & 8u) == 0u ? ((nibble & 4u) == 0u ? table.x : table.y)
+                                   : ((nibble & 4u) == 0u ? table.z : table.w);
+    return (word >> (8u * (nibble & 3u))) & 0xffu;
+}
+
+// Of a table of sixteen bytes, the entries for nibbles j and j + 4, in bytes 0 and 2. The rest is undefined.
+FN u32 look_up_pair(u32x4 table, u32 nibbles, int j) {
+    return look_up(table, nibbles >> (4 * j)) | (look_up(table, nibbles >> (4 * j + 16)) << 16);
+}
+#endif
+
 FN int load_int(ptr p, int i) { return to_int(load_u32(p, i)); }
 
 FN u32 load_bits(ptr p, int i, int type) {

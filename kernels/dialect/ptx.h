@@ -46,6 +46,24 @@ FN u32 and_or(u32 value, u32 mask, u32 bits) {
     return value;
 }
 
+#define HAS_LOOK_UP
+FN u32 permute_bytes(u32 low, u32 high, u32 selectors) {
+    asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(selectors));
+    return low;
+}
+
+// The table's bytes for the four low nibbles.
+FN u32 look_up_four(u32x4 table, u32 nibbles) {
+    u32 within = nibbles & 0x7777u;
+    return permute_bytes(permute_bytes(table.x, table.y, within), permute_bytes(table.z, table.w, within),
+                         and_or(nibbles >> 1, 0x4444u, 0x3210u));
+}
+
+FN u32 look_up_pair(u32x4 table, u32 nibbles, int j) {
+    return permute_bytes(look_up_four(table, nibbles), look_up_four(table, nibbles >> 16),
+                         0x400u + 0x101u * j);
+}
+
 FN u32 pack_f16(float low, float high) {
     u32 bits;
 #if PTX >= 80

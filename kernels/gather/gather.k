@@ -4,7 +4,7 @@ DECLARE(NO_SHARED)
 #include "common/rows.h"
 
 #if PACKED
-#include "linear/weights.h"
+#include "weights/decode.h"
 
 // An octet of a row is one pair from each of four lanes.
 FN Octet load_row(CTX, int row, int index) {
@@ -36,6 +36,17 @@ KERNEL {
     if (source >= 0) {
         values = load_row(PASS, source, FIRST_OCTET);
     }
-    store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), FIRST_OCTET, WIDTH,
-                values, RESULT_TYPE);
+    ptr target = advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE));
+#if PACKED && W_PERMUTED
+    EACH(i, 8) {
+        if (8 * FIRST_OCTET + i < WIDTH) {
+            store_float(target,
+                        source < 0 ? 8 * FIRST_OCTET + i
+                                   : source_column(args.table, args.table_rows, 8 * FIRST_OCTET + i),
+                        values.at[i], RESULT_TYPE);
+        }
+    }
+#else
+    store_octet(target, FIRST_OCTET, WIDTH, values, RESULT_TYPE);
+#endif
 }

@@ -17,12 +17,10 @@
     VALUE(int, residual_stride)                                                                              \
     VALUE(int, result_stride)
 
-// The strides are those of the source, the scales, the zeros and the offsets.
-#define PACK_ARGS(BUFFER, VALUE, VALUES)                                                                     \
-    BUFFER(source, read, ALWAYS)                                                                             \
-    BUFFER(scales, read, HAS_SCALES)                                                                         \
-    BUFFER(zeros, read, W_HAS_ZERO)                                                                          \
-    BUFFER(offsets, read, W_HAS_OFFSET)                                                                      \
+#define PERMUTE_ARGS(BUFFER, VALUE, VALUES)                                                                  \
+    BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(w, read, ALWAYS)                                                                                  \
     BUFFER(result, write, ALWAYS)                                                                            \
+    VALUE(int, rows)                                                                                         \
     VALUE(int, n)                                                                                            \
-    VALUES(strides, 4)
+    VALUE(int, x_stride)

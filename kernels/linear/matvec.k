@@ -28,7 +28,7 @@
     SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
 #include "dialect/team.h"
-#include "linear/weights.h"
+#include "weights/decode.h"
 #include "matmul/epilogue.h"
 #if HAS_TILE
 #include "linear/matvec_matrix.h"

@@ -18,7 +18,7 @@ FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int index) {
         u32x4 x = SMEM(tiles)[MEMBER / 4 % ROWS * SLAB_PITCH + 8 * index + 4 * side + MEMBER % 4];
         EACH(f, 2) {
             TileB b = tile_b_of(make_u32x4(word_of(x, 2 * f), word_of(x, 2 * f + 1), 0u, 0u));
-            sums = tile_mma(tile_a_of(fragment_pairs(chunk.fragment[2 * side + f])), b, sums);
+            sums = tile_mma(tile_a_of(fragment_pairs(fragment_of(chunk, 2 * side + f))), b, sums);
         }
     }
     return sums;

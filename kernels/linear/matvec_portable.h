@@ -19,7 +19,7 @@ FN void stage_octet(CTX, int row, int index, Raw x, int type) {
 
 FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int index) {
     EACH(f, 4) {
-        Octet weights = fragment_floats(chunk.fragment[f]);
+        Octet weights = fragment_floats(fragment_of(chunk, f));
         EACH(row, ROWS)
             EACH(e, 8) {
                 float x =

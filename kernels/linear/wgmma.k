@@ -36,7 +36,8 @@ FN void request_x(CTX, Block block, int step, int end) {
     EACH(i, X_ITEMS) {
         int line = SLOT(i, X_OCTETS) / 8;
         int index = 8 * step + THREAD % 8;
-        bool inside = WHOLE_STEPS || 8 * index < K;
+        // Rows past m are zeros. Copying the last row instead has every unit queue at one line of L2.
+        bool inside = (WHOLE_STEPS || 8 * index < K) && block.row + line < args.m;
         ptr row = advance(block.x, min(block.row + line, args.m - 1), args.x_stride, 2);
         if (step < end && OWNS_SLOT(i, X_OCTETS)) {
             copy_async(PASS, stage_of(PASS, step) + swizzled(line, THREAD % 8),
@@ -65,7 +66,7 @@ FN Sums multiply(CTX, Block block, int first, int end) {
             request_x(PASS, block, step + X_AHEAD, end);
             EACH(k, 4) {
                 TileA a[TILES_N];
-                EACH(n, TILES_N) { a[n] = tile_a_of(fragment_pairs(ring[d].tile[n].fragment[k])); }
+                EACH(n, TILES_N) { a[n] = tile_a_of(fragment_pairs(fragment_of(ring[d].tile[n], k))); }
                 begin_products();
                 EACH(n, TILES_N) {
                     start_product(PASS, sums.tile + n, TILES_N, a[n], stage_of(PASS, step), k);

@@ -2,7 +2,7 @@
 // time. result[m, n] sums x[m, k] * w[n, k]; with X_TRANSPOSED or W_TRANSPOSED an operand lies as [k, .].
 // A block is BLOCK_M rows of x by BLOCK_N rows of weights, of which half are the gate's when gated.
 #if PACKED
-#include "linear/weights.h"
+#include "weights/decode.h"
 #define K W_K
 #define WHOLE_STEPS (W_K % STEP == 0)
 #else

@@ -83,7 +83,7 @@ FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
         if (OWNS_SLOT(i, W_SLOTS)) {
 #if PACKED
             EACH(f, 4) {
-                u32x4 pairs = fragment_pairs(weights.item[i].fragment[f]);
+                u32x4 pairs = fragment_pairs(fragment_of(weights.item[i], f));
                 EACH(j, 4) {
                     int line = stage + X_STAGE + (slot / 32 * 16 + fragment_row(slot % 32, 2 * j)) * W_PITCH;
                     SMEM_WORD(tiles, 4 * line + 8 * f + fragment_column(slot % 32, 2 * j) / 2) =
@@ -113,7 +113,7 @@ FN Sums multiply_step(CTX, Sums sums, int stage, Weights weights) {
         TileA a[TILES_N];
         EACH(n, TILES_N) {
 #if W_DIRECT
-            a[n] = tile_a_of(fragment_pairs(weights.item[n * STEP_CHUNKS + k / 4].fragment[k % 4]));
+            a[n] = tile_a_of(fragment_pairs(fragment_of(weights.item[n * STEP_CHUNKS + k / 4], k % 4)));
 #else
             a[n] = tile_load_a(PASS, stage + X_STAGE + tile_place(FIRST_TILE_N + n, k, W_PITCH, W_TRANSPOSED),
                                W_PITCH, W_TRANSPOSED == 1);

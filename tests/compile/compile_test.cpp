@@ -57,6 +57,15 @@ TEST_CASE("NVRTC compiles a decoder's kernels for older GPUs", "[cuda]") {
                          [=](const std::string &source) { return detail::cuda::compile(source, sm); });
     }
 }
+
+TEST_CASE("NVRTC compiles the decoder of every weight format", "[cuda]") {
+    std::vector<std::string> problems = suite("formats");
+    for (std::string &format : problems) {
+        format.insert(0, "linear m=1 ");
+    }
+    compile_variants(problems, Api::cuda, nvidia(90, 227 * 1024), "matvec_matrix_1",
+                     [](const std::string &source) { return detail::cuda::compile(source, 90); });
+}
 #endif
 
 #ifdef TREFOIL_VULKAN

@@ -58,6 +58,29 @@ TEST_CASE("rows at the far end of the largest buffers", "[hard]") {
     }
 }
 
+TEST_CASE("weights past 128 MiB, packed in shards", "[hard]") {
+    // Only the last shard's weights are 1. The others are 0.
+    constexpr int64_t shard_rows = 128;
+    const WeightFormat whole{.type = WeightType::int4, .n = 151936, .k = 2048};
+    WeightFormat shard = whole;
+    shard.n = shard_rows;
+    Bench bench;
+    const Buffer buffer = must(device().allocate(must(packed_size(whole))));
+    must(bench.stream.fill(PackedWeights(buffer, whole).bytes, 0));
+    must(must(Pack::create(device(), {shard}))
+             .encode(bench.stream, {.w = bench.put(filled(DType::u8, {shard_rows, whole.k}, 9)),
+                                    .scale = bench.put(filled(DType::f16, {shard_rows, 1}, 1)),
+                                    .packed = {buffer, shard, buffer.size() - must(packed_size(shard))}}));
+    const Tensor out = bench.put(filled(DType::f16, {1, whole.n}, -1));
+    must(must(Linear::create(device(), {.weights = whole, .rows = Range::exactly(1)}))
+             .encode(bench.stream, {.x = bench.put(filled(DType::f16, {1, whole.k}, 1)),
+                                    .weights = {buffer, whole},
+                                    .out = out}));
+    std::vector<double> expected(whole.n, 0);
+    std::fill_n(expected.rbegin(), shard_rows, 2048);
+    CHECK(std::ranges::equal(bench.get(out), expected));
+}
+
 TEST_CASE("a fused norm over more rows than its scratch holds", "[hard]") {
     constexpr int64_t k = 1 << 17;
     constexpr int64_t rows = 70;

@@ -1,3 +1,5 @@
+#include <regex>
+
 #include <catch2/catch_get_random_seed.hpp>
 
 #include "conformance/support.h"
@@ -17,6 +19,18 @@ TEST_CASE("the linear suite", "[linear]") { check_suite("linear"); }
 TEST_CASE("the matmul suite", "[matmul]") { check_suite("matmul"); }
 TEST_CASE("the rope suite", "[rope]") { check_suite("rope"); }
 TEST_CASE("the suite of small ops", "[small_ops]") { check_suite("small_ops"); }
+
+TEST_CASE("every weight format keeps its values, in every kernel", "[formats]") {
+    for (const std::string &format : suite("formats")) {
+        const tools::Case unpacked =
+            random_case("gather rows=80 out=f32 " + std::regex_replace(format, std::regex(" k="), " width="));
+        check_variant(device(), unpacked, "");
+        const tools::Case product = random_case("linear m=3 " + format);
+        for (const std::string &variant : one_of_each_kernel(product.variants(device().capabilities()))) {
+            check_variant(device(), product, variant);
+        }
+    }
+}
 
 /// One problem for each kernel that a capability changes.
 void check_under(const std::string &limits, bool every_variant) {
@@ -74,8 +88,8 @@ class Shapes {
     }
 
     std::string linear() {
-        const std::string format = pick({"", "w=q4_0", "w=int4 group=32 affine=1", "w=int4 group=128 zero=1",
-                                         "w=int8", "w=int8 group=24"});
+        const std::string format = pick({"", "w=q4_0", "w=int4 group=32 affine=1",
+                                         "w=int4 group=128 zero=integer", "w=int8", "w=int8 group=24"});
         return fmt::format("linear m={} n={} k={} {} bias={} gated={} gamma={} residual={} act={}", size(200),
                            size(400), format == "w=q4_0" ? 32 * size(40) : often_round(1500, 8), format,
                            pick({0, 1}), pick({0, 0, 1}), pick({0, 0, 1}), pick({0, 1}),

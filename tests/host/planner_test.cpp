@@ -36,6 +36,7 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     };
     CHECK(at(1) == Names{"matvec_matrix_1"});
     CHECK(at(3) == Names{"matvec_matrix_4"});
+    CHECK(at(5) == Names{"matrix_small_aligned"});
     CHECK(at(512) == Names{"matrix_large_aligned"});
     CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
     CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
@@ -90,7 +91,7 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .slopes = true}, "slopes need a mask");
     check_refused(LinearDesc{.weights = layer, .dtype = DType::i32}, "dtype is i32");
     check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
-    check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "only for int4 and int8");
+    check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "not for f16 weights");
     check_refused(LinearDesc{.weights = {.n = -1, .k = 8}}, "n is -1");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 7}, "rotary is 7");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 66}, "rotary is 66");
@@ -104,6 +105,45 @@ TEST_CASE("packed weights are as large as the checkpoint's") {
     CHECK(must(packed_size({.type = WeightType::int4, .n = 64, .k = 256, .group = 64, .offset = true})) ==
           64ULL * (128 + 4 * 4));
     CHECK(must(packed_size({.type = WeightType::bf16, .n = 17, .k = 65})) == 32ULL * 128 * 2);
+}
+
+TEST_CASE("no format packs into over 5% more than its checkpoint") {
+    const auto bits_of = [](WeightFormat format) {
+        format.n = format.k = 4096;
+        return 8.0 * static_cast<double>(must(packed_size(format))) / 4096 / 4096;
+    };
+    const std::vector<std::pair<WeightFormat, double>> checkpoint_bits{
+        {{WeightType::q4_1}, 5},
+        {{WeightType::q5_0}, 5.5},
+        {{WeightType::q8_0}, 8.5},
+        {{WeightType::q4_k}, 4.5},
+        {{WeightType::q5_k}, 5.5},
+        {{WeightType::q6_k}, 6.5625},
+        {{WeightType::iq4_nl}, 4.5},
+        {{WeightType::mxfp4}, 4.25},
+        {{.type = WeightType::fp8, .group = 128, .scale_dtype = DType::f32}, 8},
+        {{.type = WeightType::int2, .group = 16, .zero = Zero::integer}, 2 + 18.0 / 16},
+        {{.type = WeightType::int3, .group = 32, .zero = Zero::integer}, 3 + 19.0 / 32},
+        {{.type = WeightType::int4, .group = 128, .zero = Zero::integer, .permuted = true}, 4 + 20.0 / 128}};
+    for (const auto &[format, bits] : checkpoint_bits) {
+        CAPTURE(name_of(format.type));
+        CHECK(bits_of(format) >= bits);
+        CHECK(bits_of(format) <= 1.05 * bits);
+    }
+}
+
+TEST_CASE("a format that its container cannot hold is refused") {
+    const WeightFormat int4{.type = WeightType::int4, .n = 8, .k = 4, .group = 2, .permuted = true};
+    check_refused(PackDesc{layer, Container::gptq},
+                  "the gptq container holds int2, int3, int4 or int8 weights");
+    check_refused(PackDesc{{.type = WeightType::int8, .n = 8, .k = 8}, Container::awq},
+                  "awq container holds int4");
+    check_refused(PackDesc{{.type = WeightType::int4, .n = 8, .k = 48, .group = 24}, Container::matmul_nbits},
+                  "power of two");
+    check_refused(PackDesc{{.type = WeightType::q4_k, .n = 8, .k = 128}}, "q4_k needs a multiple of 256");
+    check_refused(PackDesc{{.type = static_cast<WeightType>(99)}}, "the weight type is 99");
+    check_refused(PackDesc{.format = int4, .g_idx = {0, 1}}, "g_idx has 2 values");
+    check_refused(PackDesc{.format = int4, .g_idx = {0, 1, 1, 1}}, "g_idx must give each group 2 columns");
 }
 
 TEST_CASE("a device that is not there, or limits that are too low, give an error") {

@@ -2,6 +2,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 
 def pytest_addoption(parser):
@@ -30,5 +31,17 @@ def tool(binaries, apis):
         assert result.returncode == status, result.stdout + result.stderr
         assert "Validation Error" not in result.stdout + result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def outputs_of(tool, apis, tmp_path):
+    """Runs a problem on the given tensors, and returns each device's outputs."""
+
+    def run(problem, tensors):
+        save_file(tensors, tmp_path / "in.safetensors", metadata={"format": "np"})
+        tool("diff", problem, "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out")
+        return [load_file(tmp_path / "out" / f"{api}.safetensors") for api in apis]
 
     return run

@@ -14,16 +14,6 @@ def normal(*shape, dtype=np.float32):
     return RANDOM.standard_normal(shape).astype(dtype)
 
 
-@pytest.fixture
-def outputs_of(tool, apis, tmp_path):
-    def run(problem, tensors):
-        save_file(tensors, tmp_path / "in.safetensors", metadata={"format": "np"})
-        tool("diff", problem, "--inputs", tmp_path / "in.safetensors", "--outputs", tmp_path / "out")
-        return [load_file(tmp_path / "out" / f"{api}.safetensors") for api in apis]
-
-    return run
-
-
 def test_int4_linear_from_a_file(outputs_of):
     x, bias, scale, offset = normal(3, 70), normal(5), normal(5, 3), normal(5, 3)
     codes = RANDOM.integers(0, 16, (5, 70), dtype=np.uint8)
@@ -33,15 +23,6 @@ def test_int4_linear_from_a_file(outputs_of):
     tensors = {"x": x, "codes": codes, "scale": scale, "zero": zero, "offset": offset, "bias": bias}
     for outputs in outputs_of("linear m=3 n=5 k=70 w=int4 group=32 act=relu dtype=f32", tensors):
         np.testing.assert_allclose(outputs["out"], np.maximum(x @ weights.T + bias, 0), atol=2e-4)
-
-
-def test_q4_0_blocks_from_a_file(outputs_of):
-    x, scale = normal(1, 64), normal(4, 2, 1, dtype=np.float16)
-    nibbles = RANDOM.integers(0, 256, (4, 2, 16), dtype=np.uint8)
-    weights = scale * (np.concatenate([nibbles & 15, nibbles >> 4], axis=2) - 8.0)
-    blocks = np.concatenate([scale.view(np.uint8), nibbles], axis=2).reshape(4, 36)
-    for outputs in outputs_of("linear m=1 n=4 k=64 w=q4_0 dtype=f32", {"x": x, "w": blocks}):
-        np.testing.assert_allclose(outputs["out"], x @ weights.reshape(4, 64).T, atol=2e-4)
 
 
 def test_attention_from_a_file(outputs_of):

@@ -1,27 +1,56 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "trefoil/op.h"
 
 namespace trefoil {
 
+/// docs/weights.md says how each stores its values.
 enum class WeightType {
     f32,
     f16,
     bf16,
-    int4, ///< W = scale * (code - zero) + offset, with codes 0..15 and a default zero of 8.
-    int8, ///< The same with codes 0..255 and a default zero of 128.
-    q4_0, ///< GGUF blocks of 32 weights in 18 bytes; k is a multiple of 32.
+    fp8, ///< E4M3, times a scale.
+    // W = scale * (code - zero) + offset, with unsigned codes.
+    int2,
+    int3,
+    int4,
+    int8,
+    // GGUF blocks. k is a multiple of 256 for the _k types, and of 32 for the others.
+    q4_0,
+    q4_1,
+    q5_0,
+    q8_0,
+    q4_k,
+    q5_k,
+    q6_k,
+    iq4_nl,
+    mxfp4,
 };
 
-/// A weight matrix [n, k] as a checkpoint stores it. The last four fields are for int4 and int8.
+[[nodiscard]] std::string_view name_of(WeightType type);
+
+/// Where the zero of an integer type comes from.
+enum class Zero {
+    fixed,   ///< One for the whole matrix.
+    integer, ///< A code for each group.
+    real,    ///< A float for each group.
+};
+
+/// The values of a weight matrix [n, k]. `group` and `scale_dtype` are for fp8 and the integer types, and
+/// the fields after them only for the integer types.
 struct WeightFormat {
     WeightType type = WeightType::f16;
     int64_t n = 0;
     int64_t k = 0;
     int64_t group = 0;              ///< Weights of a row that share a scale; 0 means `k`.
-    DType scale_dtype = DType::f16; ///< Of scale, zero and offset.
-    bool zero = false;
+    DType scale_dtype = DType::f16; ///< Of scales, real zeros and offsets.
+    Zero zero = Zero::fixed;
+    std::optional<int> fixed_zero; ///< Default: 2^(bits - 1).
     bool offset = false;
+    bool permuted = false; ///< A group's columns are not neighbours, as with GPTQ's g_idx.
 
     bool operator==(const WeightFormat &) const = default;
 };
@@ -43,14 +72,30 @@ struct PackedWeights {
     uint32_t layout = weight_layout; ///< Keep it with saved bytes: ops refuse any other layout.
 };
 
+/// How a checkpoint lays a format's values out in tensors. docs/weights.md has their shapes.
+enum class Container {
+    plain, ///< Floats, GGUF blocks, or one code a byte.
+    gptq,  ///< Version 1, whose zeros are stored less one.
+    gptq_v2,
+    awq, ///< The "gemm" version.
+    compressed_tensors,
+    matmul_nbits,
+    mnn,
+    gpt_oss, ///< mxfp4 with a tensor of scales.
+};
+
+[[nodiscard]] std::string_view name_of(Container container);
+
 /// Rearranges weights, once, into the order that the kernels read. Each keeps its exact value.
 struct PackDesc {
     WeightFormat format;
+    Container container = Container::plain;
+    int64_t scale_rows = 1;     ///< Rows of a plain matrix that share scales, as with fp8's blocks.
+    std::vector<int32_t> g_idx; ///< Each column's group, for a permuted format.
 
     struct Args {
-        /// [N, K] floats of the format's type; u8 [N, K], one code a byte; or u8 [N, K / 32 * 18].
         Tensor w;
-        Tensor scale; ///< [N, ceil(K / group)], as are the next two.
+        Tensor scale;
         Tensor zero;
         Tensor offset;
         PackedWeights packed;

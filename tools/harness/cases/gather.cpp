@@ -13,7 +13,7 @@ void gather_case(Builder &b) {
     const Weights table(b, read_format(b, n, width));
     const GatherDesc desc{.width = width,
                           .dtype = b.dtype,
-                          .packed = packed ? std::optional(table.format) : std::nullopt,
+                          .packed = packed ? std::optional(table.desc.format) : std::nullopt,
                           .out_dtype = out_dtype,
                           .index_dtype = b.index_dtype()};
     const Input indices = b.inputs.converted("indices", desc.index_dtype, {rows}, whole_numbers(-1, n));

@@ -10,7 +10,8 @@ void linear_case(Builder &b) {
     const int64_t k = b.keys.size("k");
     const DType out_dtype = b.keys.dtype("out", b.dtype);
     b.made.compute = b.keys.dtype("compute", b.dtype);
-    LinearDesc desc{.weights = read_format(b, n, k),
+    const PackDesc stored = read_format(b, n, k);
+    LinearDesc desc{.weights = stored.format,
                     .dtype = b.dtype,
                     .out_dtype = out_dtype,
                     .compute = b.made.compute,
@@ -25,8 +26,8 @@ void linear_case(Builder &b) {
     b.check(desc);
 
     const Input x = b.inputs.exact("x", "dtype", b.dtype, {m, k}, spread(1));
-    const Weights weights(b, desc.weights);
-    const Weights gate = desc.gated ? Weights(b, desc.weights, "gate_") : weights;
+    const Weights weights(b, stored);
+    const Weights gate = desc.gated ? Weights(b, stored, "gate_") : weights;
     const Input bias =
         b.inputs.wants(b.keys, "bias") ? b.inputs.floats("bias", b.dtype, {n}, spread(3)) : nullptr;
     const Input gate_bias =
@@ -37,7 +38,7 @@ void linear_case(Builder &b) {
                                ? b.inputs.floats("residual", out_dtype, {m, n}, spread(1))
                                : nullptr;
     const Input overwritten = b.in_place(residual, out_dtype);
-    desc.weights = weights.format;
+    desc.weights = weights.desc.format;
     desc.bias = dtype_of(bias);
     desc.residual = dtype_of(residual);
 

@@ -5,27 +5,36 @@
 
 namespace trefoil::tools {
 
-/// From the keys w, group, scale_dtype, zero and affine.
-WeightFormat read_format(Builder &b, int64_t n, int64_t k);
+/// From the keys w, container, group, scale_dtype, scale_rows, zero, fixed_zero, affine and g_idx.
+PackDesc read_format(Builder &b, int64_t n, int64_t k);
 
-struct Weights {
+class Weights {
+  public:
     /// Its tensors' names start with `prefix`. Given tensors decide the format's scale_dtype.
-    Weights(Builder &b, const WeightFormat &wanted, const std::string &prefix = "");
+    Weights(Builder &b, PackDesc wanted, const std::string &prefix = "");
 
     [[nodiscard]] double at(int64_t row, int64_t column) const;
     [[nodiscard]] std::vector<double> values() const;
     [[nodiscard]] std::optional<DType> float_type() const {
         return is_float(w->dtype) ? dtype_of(w) : std::nullopt;
     }
-    /// The size in a checkpoint, where 4-bit codes take half a byte.
+    /// The size in a checkpoint, where plain codes take only their bits.
     [[nodiscard]] double bytes() const;
     PackedWeights pack(Rig &rig) const;
 
-    WeightFormat format;
+    PackDesc desc;
     Input w;
-    Input scale;
-    Input zero;
-    Input offset;
+
+  private:
+    void read_codes(Builder &b, const std::string &prefix);
+    void read_planes(Builder &b, const std::string &prefix, double deviation);
+    void read_g_idx(Builder &b);
+    [[nodiscard]] int code_at(int64_t row, int64_t column) const;
+    [[nodiscard]] double zero_at(int64_t row, int64_t group) const;
+
+    Input scale_;
+    Input zero_;
+    Input offset_;
 };
 
 } // namespace trefoil::tools

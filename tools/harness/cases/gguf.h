@@ -1,0 +1,25 @@
+// GGUF blocks, decoded in float64.
+#pragma once
+
+#include "harness/inputs.h"
+#include "trefoil/weights.h"
+
+namespace trefoil::tools {
+
+struct GgufType {
+    /// Null unless `type` is one.
+    static const GgufType *of(WeightType type);
+
+    /// Random blocks whose weights have about this deviation.
+    [[nodiscard]] Generator random_bytes(double deviation) const;
+
+    int weights;
+    int bytes;
+    double (*decode)(const std::byte *block, int i);
+    /// Where each f16 factor lies, and the size of the weights when it is 1.
+    std::vector<std::pair<int, double>> factors;
+};
+
+double mxfp4_value(int exponent, int code);
+
+} // namespace trefoil::tools
