@@ -56,7 +56,8 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.tile_type = product.compute;
     made.step = block.step;
     made.units = capabilities.compute_units;
-    if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && 1) {
+    if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0 &&
+        1) {
         made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
     }
     made.constants.set("ALIGNED", aligned)
@@ -191,7 +192,8 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             const int64_t enough =
                 ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(made->threads, 128));
             const int64_t blocks_m = ceil_div(enough, made->blocks(1, std::max<int64_t>(n, 1)));
-            const bool fills_anyway = made->split_groups > 0 && product.packed != nullptr;
+            const bool fills_anyway =
+                product.experts_in_use > 0 || (made->split_groups > 0 && product.packed != nullptr);
             kernels.back().up_to =
                 fills_anyway ? kernels.back().rows : std::max((blocks_m - 1) * made->rows, made->rows / 2);
         }

@@ -1,15 +1,12 @@
-#include "trefoil/linear.h"
+#include "ops/linear.h"
 
 #include <algorithm>
 
-#include "linear/args.h"
 #include "ops/norm.h"
-#include "ops/product.h"
 
 namespace trefoil {
 namespace detail {
 
-TREFOIL_KERNEL_ARGS(LinearArgs, LINEAR_ARGS);
 TREFOIL_KERNEL_ARGS(PermuteArgs, PERMUTE_ARGS);
 
 namespace {
@@ -75,7 +72,9 @@ class Preparation {
     int64_t copy_bytes_ = 0;
 };
 
-const LinearDesc &checked(const LinearDesc &desc) {
+} // namespace
+
+LinearDesc completed(LinearDesc desc) {
     require_float("dtype", desc.dtype);
     require_float("out_dtype", desc.out_dtype);
     require_float("compute", desc.compute);
@@ -87,18 +86,35 @@ const LinearDesc &checked(const LinearDesc &desc) {
         fail(ErrorCode::unsupported,
              "gated weights cannot be permuted, since each matrix may have its own order");
     }
+    desc.out_dtype = desc.out_dtype.value_or(desc.dtype);
+    desc.compute = desc.compute.value_or(desc.dtype);
     return desc;
 }
 
-} // namespace
+Constants linear_constants(const LinearDesc &desc, const WeightLayout &layout) {
+    Constants constants;
+    layout.describe(constants);
+    return constants.set("X_TYPE", desc.dtype)
+        .set("RESULT_TYPE", *desc.out_dtype)
+        .set_optional("BIAS", desc.bias)
+        .set_optional("RESIDUAL", desc.residual)
+        .set("ACTIVATION", enum_value("act", desc.act, Activation::silu))
+        .set("GATED", desc.gated)
+        .set("HAS_GATE_BIAS", desc.gated && desc.bias)
+        .set("HAS_NORM", false)
+        .set_float("EPS", desc.norm_eps.value_or(0))
+        .set("EXPERTS", 0)
+        .set("SORTED", false)
+        .set("PAIRS_PER_ROW", 1);
+}
 
 template <> class Planner<LinearDesc> : public Plan {
   public:
     static constexpr const char *name = "linear";
 
     Planner(const Capabilities &capabilities, const LinearDesc &desc)
-        : desc_(checked(desc)), layout_(desc.weights), out_dtype_(desc.out_dtype.value_or(desc.dtype)),
-          compute_(desc.compute.value_or(desc.dtype)), preparation_(capabilities, desc, layout_, compute_) {
+        : desc_(completed(desc)), layout_(desc.weights), compute_(*desc_.compute),
+          preparation_(capabilities, desc, layout_, compute_) {
         const int64_t k = desc.weights.k;
         const bool prepared = !preparation_.kernels.empty();
         sizes = desc.rows;
@@ -130,7 +146,7 @@ template <> class Planner<LinearDesc> : public Plan {
         operands.input("gate_bias", args.gate_bias, desc_.gated ? desc_.bias : std::nullopt, {n});
         operands.input("gamma", args.gamma, when(desc_.norm_eps.has_value(), DType::f32), {k});
         operands.input("residual", args.residual, desc_.residual, {m, n});
-        operands.output("out", args.out, out_dtype_, {m, n}, {&args.residual});
+        operands.output("out", args.out, desc_.out_dtype, {m, n}, {&args.residual});
         return {m, !preparation_.kernels.empty() || rows_aligned(args.x)};
     }
 
@@ -151,17 +167,9 @@ template <> class Planner<LinearDesc> : public Plan {
 
   private:
     void add_variant(const ProductKernel &product, bool prepared) {
-        Constants constants;
-        layout_.describe(constants);
+        Constants constants = linear_constants(desc_, layout_);
         constants.set("X_TYPE", prepared ? compute_ : desc_.dtype)
-            .set("RESULT_TYPE", out_dtype_)
-            .set_optional("BIAS", desc_.bias)
-            .set_optional("RESIDUAL", desc_.residual)
-            .set("ACTIVATION", enum_value("act", desc_.act, Activation::silu))
-            .set("GATED", desc_.gated)
-            .set("HAS_GATE_BIAS", desc_.gated && desc_.bias)
-            .set("HAS_NORM", desc_.norm_eps && !prepared)
-            .set_float("EPS", desc_.norm_eps.value_or(0));
+            .set("HAS_NORM", desc_.norm_eps && !prepared);
         Variant variant{product.name,
                         {product.spec<LinearArgs>(constants)},
                         product.up_to,
@@ -204,7 +212,6 @@ template <> class Planner<LinearDesc> : public Plan {
 
     LinearDesc desc_;
     WeightLayout layout_;
-    DType out_dtype_;
     DType compute_;
     Preparation preparation_;
     std::vector<ProductKernel> kernels_; ///< By variant.

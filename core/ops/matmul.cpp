@@ -39,6 +39,7 @@ template <> class Planner<MatmulDesc> : public Plan {
             .set_optional("BIAS", desc.bias)
             .set("ACTIVATION", 0)
             .set("GATED", false)
+            .set("EXPERTS", 0)
             .set("HAS_GATE_BIAS", false)
             .set("HAS_RESIDUAL", false);
         const DType compute = desc.compute.value_or(desc.dtype == b_dtype_ ? desc.dtype : DType::f32);

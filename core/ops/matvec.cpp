@@ -23,7 +23,8 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
     // Each workgroup stages all of x, so it takes two tiles or more once that leaves most units a workgroup.
     // But one row is cheap to stage, and workgroups that start early spread more evenly when they are small.
     // The fewer tiles a unit has, the more slices of k it needs to keep loads in flight.
-    const int64_t tiles_per_unit = ceil_div(layout.tiles() * matrices, capabilities.compute_units);
+    const int64_t tiles_per_unit =
+        ceil_div(layout.tiles() * matrices * std::max(product.experts_in_use, 1), capabilities.compute_units);
     const int most_crews = threads_up_to(capabilities, 512) / 32;
     const bool small_groups = capabilities.dependent_launch && rung.rows == 1;
     const int least_tiles = tiles_per_unit >= 2 && !small_groups ? 2 : matrices;
@@ -57,7 +58,8 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
         .set("TILES", tiles)
         .set("DEPTH", depth)
         .set("SLAB", slab)
-        .set("SPLITS", false);
+        .set("SPLITS", false)
+        .set("PACKED", true);
     return made;
 }
 

@@ -14,6 +14,7 @@ struct Product {
     bool w_transposed = false;
     bool may_be_aligned = true;
     bool x_in_compute_type = false;
+    int experts_in_use = 0; ///< For each token of a mixture of experts, whose blocks are never split.
 };
 
 /// A launch's grid, and `run` of kernels/matmul/runs.h.

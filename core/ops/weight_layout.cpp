@@ -62,6 +62,20 @@ template <class Value> std::string by_plane(std::size_t count, Value value) {
     return text("(", choices, value(0), ")");
 }
 
+void check_format(const char *name, const PackedWeights &weights, const WeightLayout *layout) {
+    if (weights.bytes && layout != nullptr) {
+        const WeightFormat &given = weights.format;
+        require(weights.layout == weight_layout, name, " are in layout ", weights.layout,
+                ", but this version reads layout ", weight_layout, "; pack them again");
+        require(given == layout->format, name, " are ", name_of(given.type), " ", given.n, " x ", given.k,
+                " in a format that is not the descriptor's (", name_of(layout->format.type), " ",
+                layout->format.n, " x ", layout->format.k, ")");
+        require(weights.bytes.offset % 16 == 0, name, " start at byte ", weights.bytes.offset,
+                ", which is not a multiple of 16");
+        require(weights.bytes.dense(), name, " must be dense");
+    }
+}
+
 } // namespace
 
 WeightLayout::WeightLayout(const WeightFormat &format) : format(format) {
@@ -164,26 +178,20 @@ void WeightLayout::describe(Constants &constants) const {
 
 void check_weights(const char *name, const PackedWeights &weights, const WeightLayout *layout,
                    Operands &operands, bool is_output) {
-    if (layout == nullptr) {
-        operands.input(name, weights.bytes, std::nullopt, {});
-        return;
-    }
-    if (weights.bytes) {
-        const WeightFormat &given = weights.format;
-        require(weights.layout == weight_layout, name, " are in layout ", weights.layout,
-                ", but this version reads layout ", weight_layout, "; pack them again");
-        require(given == layout->format, name, " are ", name_of(given.type), " ", given.n, " x ", given.k,
-                " in a format that is not the descriptor's (", name_of(layout->format.type), " ",
-                layout->format.n, " x ", layout->format.k, ")");
-        require(weights.bytes.offset % 16 == 0, name, " start at byte ", weights.bytes.offset,
-                ", which is not a multiple of 16");
-        require(weights.bytes.dense(), name, " must be dense");
-    }
+    check_format(name, weights, layout);
+    const Dims shape = layout != nullptr ? layout->shape() : Dims();
     if (is_output) {
-        operands.output(name, weights.bytes, DType::u8, layout->shape());
+        operands.output(name, weights.bytes, DType::u8, shape);
     } else {
-        operands.input(name, weights.bytes, DType::u8, layout->shape());
+        operands.input(name, weights.bytes, when(layout != nullptr, DType::u8), shape);
     }
+}
+
+void check_stack(const char *name, const PackedWeights &weights, const WeightLayout *layout, int64_t count,
+                 Operands &operands) {
+    check_format(name, weights, layout);
+    operands.input(name, weights.bytes, when(layout != nullptr, DType::u8),
+                   layout != nullptr ? Dims{count, layout->tiles(), layout->tile_bytes()} : Dims());
 }
 
 } // namespace detail
@@ -205,6 +213,19 @@ PackedWeights::PackedWeights(const Buffer &buffer, const WeightFormat &format, s
     // No op can be created for a bad format, so every op refuses such a view.
     const auto shape = detail::guarded("weights", [&] { return detail::WeightLayout(format).shape(); });
     bytes = Tensor(buffer, DType::u8, shape.value_or(Dims{}), offset);
+}
+
+PackedWeights PackedWeights::stack(const Buffer &buffer, const WeightFormat &format, int64_t count,
+                                   std::size_t offset) {
+    PackedWeights all(buffer, format, offset);
+    all.bytes = Tensor(buffer, DType::u8, {count, all.bytes.shape[0], all.bytes.shape[1]}, offset);
+    return all;
+}
+
+PackedWeights PackedWeights::expert(int64_t index) const {
+    PackedWeights one = *this;
+    one.bytes = bytes.select(0, index);
+    return one;
 }
 
 } // namespace trefoil

@@ -62,5 +62,7 @@ struct WeightLayout {
 /// Without a `layout` the weights must be absent.
 void check_weights(const char *name, const PackedWeights &weights, const WeightLayout *layout,
                    Operands &operands, bool is_output = false);
+void check_stack(const char *name, const PackedWeights &weights, const WeightLayout *layout, int64_t count,
+                 Operands &operands);
 
 } // namespace trefoil::detail

@@ -1,3 +1,5 @@
+// With EXPERTS, m counts pairs of a token and an expert. `pairs` holds each one's expert, or with SORTED is
+// what experts/sort.k writes, as `slots` is.
 #define LINEAR_ARGS(BUFFER, VALUE, VALUES)                                                                   \
     BUFFER(x, read, ALWAYS)                                                                                  \
     BUFFER(gamma, read, HAS_NORM)                                                                            \
@@ -9,6 +11,8 @@
     BUFFER(result, write, ALWAYS)                                                                            \
     BUFFER(partials, write, SPLITS)                                                                          \
     BUFFER(counters, write, SPLITS)                                                                          \
+    BUFFER(pairs, read, EXPERTS)                                                                             \
+    BUFFER(slots, read, SORTED)                                                                              \
     VALUE(int, blocks)                                                                                       \
     VALUE(int, run)                                                                                          \
     VALUE(int, m)                                                                                            \

@@ -27,6 +27,8 @@
     ARRAY(float, team, THREADS)                                                                              \
     SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
+#define INDEX_TYPE I32
+#include "common/indices.h"
 #include "dialect/team.h"
 #include "weights/decode.h"
 #include "matmul/epilogue.h"
@@ -125,13 +127,13 @@ FN float sum_of_slices(CTX, int tile, int row, int column) {
     return sum;
 }
 
-FN void store_outputs(CTX, int first_row, int first_tile) {
+FN void store_outputs(CTX, int expert, int first_row, int first_tile) {
     for (int item = THREAD; item < ROWS * OUTPUT_TILES * 16; item += THREADS) {
         int row = item / (OUTPUT_TILES * 16);
         int tile = item / 16 % OUTPUT_TILES;
         int column = 16 * (first_tile + tile) + item % 16;
         if (first_row + row < args.m && column < args.n) {
-            store_output(PASS, first_row + row, column, sum_of_slices(PASS, tile, row, item % 16),
+            store_output(PASS, expert, first_row + row, column, sum_of_slices(PASS, tile, row, item % 16),
                          sum_of_slices(PASS, tile + GATED * OUTPUT_TILES, row, item % 16));
         }
     }
@@ -141,8 +143,14 @@ EARLY_KERNEL {
     int row_blocks = CEIL_DIV(args.m, ROWS);
     int first_row = GROUP % row_blocks * ROWS;
     int first_tile = GROUP / row_blocks * OUTPUT_TILES;
-    ptr tile = weight_tile(MATRIX_OF(CREW / SLICES >= OUTPUT_TILES),
-                           min(first_tile + CREW / SLICES % OUTPUT_TILES, (args.n - 1) / 16));
+#if EXPERTS
+    wait_for_previous();
+    int expert = load_index(args.pairs, first_row, EXPERTS);
+#else
+    int expert = 0;
+#endif
+    ptr tile =
+        matrix_tile(PASS, expert, first_tile + CREW / SLICES % OUTPUT_TILES, CREW / SLICES >= OUTPUT_TILES);
 
     Flow flow;
     flow.sums = zero_sums();
@@ -154,7 +162,8 @@ EARLY_KERNEL {
     }
     wait_for_previous();
 
-    ptr row = advance(args.x, min(first_row + THREAD / ROW_TEAM, args.m - 1), args.x_stride, SIZE_OF(X_TYPE));
+    ptr row = advance(args.x, min(first_row + THREAD / ROW_TEAM, args.m - 1) / PAIRS_PER_ROW, args.x_stride,
+                      SIZE_OF(X_TYPE));
     Batch batch = fetch_batch(PASS, row, ROW_MEMBER, true);
     float factor = HAS_NORM == 1 ? norm_factor(PASS, row, batch) : 1.0f;
     NO_UNROLL for (int slab = 0; slab < W_CHUNKS; slab += SLAB) {
@@ -170,5 +179,5 @@ EARLY_KERNEL {
     }
     publish_sums(PASS, run_round(PASS, flow, tile, LAST_SLAB, LAST_ROUND, false).sums);
     sync();
-    store_outputs(PASS, first_row, first_tile);
+    store_outputs(PASS, expert, first_row, first_tile);
 }

@@ -11,7 +11,6 @@
 DECLARE(SHARED)
 #include "dialect/tile.h"
 #include "dialect/tile_wgmma.h"
-#include "matmul/epilogue.h"
 #include "matmul/block.h"
 #include "matmul/sums.h"
 
@@ -37,8 +36,8 @@ FN void request_x(CTX, Block block, int step, int end) {
         int line = SLOT(i, X_OCTETS) / 8;
         int index = 8 * step + THREAD % 8;
         // Rows past m are zeros. Copying the last row instead has every unit queue at one line of L2.
-        bool inside = (WHOLE_STEPS || 8 * index < K) && block.row + line < args.m;
-        ptr row = advance(block.x, min(block.row + line, args.m - 1), args.x_stride, 2);
+        bool inside = (WHOLE_STEPS || 8 * index < K) && block.row + line < block.end_row;
+        ptr row = advance(block.x, X_ROW(block, i), args.x_stride, 2);
         if (step < end && OWNS_SLOT(i, X_OCTETS)) {
             copy_async(PASS, stage_of(PASS, step) + swizzled(line, THREAD % 8),
                        skip(row, inside ? 16 * index : 0), inside);

@@ -9,19 +9,63 @@
 #define K args.k
 #define WHOLE_STEPS false
 #endif
+#include "matmul/epilogue.h"
 
 #define MATRICES (1 + GATED)
 #define BLOCK_OUTPUTS (BLOCK_N / MATRICES)
 // Workgroups sweep bands of this many blocks of x, so that those which run together share operands in L2.
 #define BAND 16
 
+// A step of an operand with `extent` rows in the block has lines of LINE_OCTETS octets, as in memory.
+#define LINE_OCTETS(extent, transposed) ((transposed) == 1 ? (extent) / 8 : STEP / 8)
+#define STEP_OCTETS(extent) ((extent) * STEP / 8)
+
+// The slot of a thread's i-th item among `count`. Spare threads repeat the last one, and do not stage it.
+#define SLOT(i, count)                                                                                       \
+    ((count) % THREADS == 0 ? THREAD + (i) * THREADS : min(THREAD + (i) * THREADS, (count) - 1))
+#define OWNS_SLOT(i, count) ((count) % THREADS == 0 || THREAD + (i) * THREADS < (count))
+
+#define X_OCTETS STEP_OCTETS(BLOCK_M)
+#define X_ITEMS CEIL_DIV(X_OCTETS, THREADS)
+
 STRUCT(Block) {
     ptr x;
     ptr w;
     ptr result;
     int row;
+    int end_row;
     int column;
+    int expert;
+#if EXPERTS
+    int x_row[X_ITEMS]; // For each octet that the thread fetches.
+#endif
 };
+
+#if EXPERTS
+// Rows are places in the sorted list of pairs. The block may be empty.
+FN Block locate_block(CTX, int index) {
+    wait_for_previous();
+    int blocks_n = CEIL_DIV(args.n, BLOCK_OUTPUTS);
+    u32x4 slot = load_u32x4(args.slots, index / blocks_n);
+    Block block;
+    block.x = args.x;
+    block.result = args.result;
+    block.expert = to_int(slot.x);
+    block.row = to_int(slot.y);
+    block.end_row = to_int(slot.z);
+    block.column = index % blocks_n * BLOCK_OUTPUTS;
+    EACH(i, X_ITEMS) {
+        int place = min(block.row + SLOT(i, X_OCTETS) / (STEP / 8), max(block.end_row - 1, 0));
+        block.x_row[i] = load_int(args.pairs, place) / PAIRS_PER_ROW;
+    }
+    return block;
+}
+
+#define X_ROW(block, i) block.x_row[i]
+#define RESULT_ROW(row) load_int(args.pairs, row)
+#else
+#define X_ROW(block, i) min(block.row + SLOT(i, X_OCTETS) / (STEP / 8), args.m - 1)
+#define RESULT_ROW(row) (row)
 
 FN Block locate_block(CTX, int index) {
     int blocks_m = CEIL_DIV(args.m, BLOCK_M);
@@ -47,13 +91,12 @@ FN Block locate_block(CTX, int index) {
     int band = min(BAND, blocks_m - band_start);
     index %= BAND * blocks_n;
     block.row = (band_start + index % band) * BLOCK_M;
+    block.end_row = args.m;
     block.column = index / band * BLOCK_OUTPUTS;
+    block.expert = 0;
     return block;
 }
-
-// A step of an operand with `extent` rows in the block has lines of LINE_OCTETS octets, as in memory.
-#define LINE_OCTETS(extent, transposed) ((transposed) == 1 ? (extent) / 8 : STEP / 8)
-#define STEP_OCTETS(extent) ((extent) * STEP / 8)
+#endif
 
 // Octet `slot` of a step. Past k it is zeros. Rows past the operand give sums that are never stored.
 FN Raw fetch_octet(CTX, ptr operand, int stride, int first, int rows, int step, int slot, int extent,
@@ -70,23 +113,28 @@ FN Raw fetch_octet(CTX, ptr operand, int stride, int first, int rows, int step, 
 #endif
 }
 
-// The slot of a thread's i-th item among `count`. Spare threads repeat the last one, and do not stage it.
-#define SLOT(i, count)                                                                                       \
-    ((count) % THREADS == 0 ? THREAD + (i) * THREADS : min(THREAD + (i) * THREADS, (count) - 1))
-#define OWNS_SLOT(i, count) ((count) % THREADS == 0 || THREAD + (i) * THREADS < (count))
-
-#define X_OCTETS STEP_OCTETS(BLOCK_M)
-#define X_ITEMS CEIL_DIV(X_OCTETS, THREADS)
-
-FN Raw fetch_x(CTX, Block block, int step, int slot) {
-    return fetch_octet(PASS, block.x, args.x_stride, block.row, args.m, step, slot, BLOCK_M, X_TRANSPOSED,
+// The thread's i-th octet of a step.
+FN Raw fetch_x(CTX, Block block, int step, int i) {
+#if X_TRANSPOSED
+    return fetch_octet(PASS, block.x, args.x_stride, block.row, args.m, step, SLOT(i, X_OCTETS), BLOCK_M, 1,
                        X_TYPE);
+#else
+    ptr row = advance(block.x, X_ROW(block, i), args.x_stride, SIZE_OF(X_TYPE));
+    return fetch_octet(PASS, row, 0, 0, 1, step, SLOT(i, X_OCTETS), BLOCK_M, 0, X_TYPE);
+#endif
+}
+
+FN void store_block_octet(CTX, Block block, int row, int index, Octet sums, Octet gates, Raw residual) {
+    if (row < block.end_row) {
+        ptr target = advance(block.result, RESULT_ROW(row), args.result_stride, SIZE_OF(RESULT_TYPE));
+        store_output_octet(PASS, block.expert, target, index, sums, gates, residual);
+    }
 }
 
 #if PACKED
 // Tile `index` of the block's outputs, in the weights or the gate.
 FN ptr block_tile(CTX, Block block, int index, bool is_gate) {
-    return weight_tile(MATRIX_OF(is_gate), min(block.column / 16 + index, (args.n - 1) / 16));
+    return matrix_tile(PASS, block.expert, block.column / 16 + index, is_gate);
 }
 #else
 FN Raw fetch_w(CTX, Block block, int step, int slot) {

@@ -19,7 +19,6 @@
     ARRAY(int, arrivals, 1)
 DECLARE(SHARED)
 #include "dialect/tile.h"
-#include "matmul/epilogue.h"
 #include "matmul/block.h"
 #include "matmul/sums.h"
 
@@ -66,7 +65,7 @@ FN Weights fetch_weights(CTX, Block block, int step) {
 
 FN Inputs fetch_inputs(CTX, Block block, int step) {
     Inputs inputs;
-    EACH(i, X_ITEMS) { inputs.item[i] = fetch_x(PASS, block, step, SLOT(i, X_OCTETS)); }
+    EACH(i, X_ITEMS) { inputs.item[i] = fetch_x(PASS, block, step, i); }
     return inputs;
 }
 

@@ -8,8 +8,6 @@
     ARRAY(float, x, STEP * X_PITCH)                                                                          \
     ARRAY(float, w, STEP * W_PITCH)
 DECLARE(SHARED)
-#include "matmul/epilogue.h"
-
 #include "matmul/block.h"
 
 #define OUTPUT_OCTETS (BLOCK_OUTPUTS / 8)
@@ -33,7 +31,7 @@ FN int w_place(int row) { return row / 4 % 2 * (BLOCK_N / 2) + row / 8 * 4 + row
 
 FN Step fetch_step(CTX, Block block, int step) {
     Step fetched;
-    EACH(i, X_ITEMS) { fetched.x[i] = fetch_x(PASS, block, step, SLOT(i, X_OCTETS)); }
+    EACH(i, X_ITEMS) { fetched.x[i] = fetch_x(PASS, block, step, i); }
     EACH(i, W_ITEMS) {
         int slot = SLOT(i, W_SLOTS);
 #if PACKED
@@ -92,7 +90,7 @@ KERNEL {
     Octet sums[ROWS * MATRICES];
     EACH(i, ROWS * MATRICES) { sums[i] = octet_of(0.0f); }
 
-    int steps = CEIL_DIV(K, STEP);
+    int steps = EXPERTS == 0 || block.row < block.end_row ? CEIL_DIV(K, STEP) : 0;
     Step fetched;
     if (steps > 0) {
         fetched = fetch_step(PASS, block, 0);
@@ -121,7 +119,7 @@ KERNEL {
     EACH(i, ROWS) {
         int row = block.row + first_row + i;
         int index = block.column / 8 + octet;
-        store_output_octet(PASS, block.result, row, index, sums[i * MATRICES], sums[i * MATRICES + GATED],
-                           load_residual(PASS, row, index));
+        store_block_octet(PASS, block, row, index, sums[i * MATRICES], sums[i * MATRICES + GATED],
+                          load_residual(PASS, row, index));
     }
 }

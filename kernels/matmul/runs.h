@@ -79,6 +79,8 @@ EARLY_KERNEL {
 #else
 EARLY_KERNEL {
     Block block = locate_block(PASS, GROUP);
-    store_sums(PASS, block, multiply(PASS, block, 0, STEPS));
+    if (EXPERTS == 0 || block.row < block.end_row) {
+        store_sums(PASS, block, multiply(PASS, block, 0, STEPS));
+    }
 }
 #endif

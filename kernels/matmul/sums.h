@@ -38,9 +38,9 @@ FN void store_rows(CTX, Block block, int first_row, int scratch) {
         EACH(i, BATCH) {
             int item = first + i * LANES;
             int at = scratch + item / ROW_OCTETS * SUMS_PITCH + 2 * (item % ROW_OCTETS);
-            store_output_octet(PASS, block.result, first_row + item / ROW_OCTETS,
-                               first_index + item % ROW_OCTETS, stored_octet(PASS, at),
-                               stored_octet(PASS, at + GATED * 2 * ROW_OCTETS), residuals[i]);
+            store_block_octet(PASS, block, first_row + item / ROW_OCTETS, first_index + item % ROW_OCTETS,
+                              stored_octet(PASS, at), stored_octet(PASS, at + GATED * 2 * ROW_OCTETS),
+                              residuals[i]);
         }
     }
 }

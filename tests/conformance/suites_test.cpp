@@ -15,6 +15,7 @@ void check_suite(const std::string &name) {
 }
 
 TEST_CASE("the attention suite", "[attention]") { check_suite("attention"); }
+TEST_CASE("the experts suite", "[experts]") { check_suite("experts"); }
 TEST_CASE("the linear suite", "[linear]") { check_suite("linear"); }
 TEST_CASE("the matmul suite", "[matmul]") { check_suite("matmul"); }
 TEST_CASE("the rope suite", "[rope]") { check_suite("rope"); }

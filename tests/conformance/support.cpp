@@ -15,7 +15,7 @@ void poison_scratch(tools::Rig &rig) {
     const Tensor x(nans, DType::f32, {rows, k});
     must(rig.stream.fill(x, UINT32_MAX));
     must(op.encode(rig.stream, {.x = x,
-                                .weights = rig.packed(format),
+                                .weights = rig.packed(format).expert(0),
                                 .gamma = x.select(0, 0),
                                 .out = Tensor(nans, DType::f32, {rows, 1}, rows * k * 4)}));
 }

@@ -50,8 +50,8 @@ Rig::Placed Rig::place(DType dtype, const Shape &shape, const Input &contents, b
     return placed;
 }
 
-Tensor Rig::input(const Input &array) {
-    return array ? place(array->dtype, array->shape, array, false).view : Tensor();
+Tensor Rig::input(const Input &array, bool dense) {
+    return array ? place(array->dtype, array->shape, array, dense).view : Tensor();
 }
 
 Tensor Rig::output(const std::string &name, DType dtype, const Shape &shape, const Input &initial,
@@ -62,11 +62,11 @@ Tensor Rig::output(const std::string &name, DType dtype, const Shape &shape, con
     return outputs_.at(name).view;
 }
 
-PackedWeights Rig::packed(const WeightFormat &format) {
-    const auto bytes = static_cast<int64_t>(must(packed_size(format))) + 2 * guard_bytes;
+PackedWeights Rig::packed(const WeightFormat &format, int64_t count) {
+    const auto bytes = count * static_cast<int64_t>(must(packed_size(format))) + 2 * guard_bytes;
     const Buffer &buffer = buffers_.emplace_back(must(device.allocate(bytes)));
     must(stream.fill(Tensor(buffer, DType::u8, {bytes}), UINT32_MAX));
-    return {buffer, format, guard_bytes};
+    return PackedWeights::stack(buffer, format, count, guard_bytes);
 }
 
 KvCache &Rig::cache(const KvCacheDesc &desc) {

@@ -23,11 +23,12 @@ class Rig {
     Rig(const Device &device, Placement placement);
 
     /// An absent input gives an absent tensor.
-    Tensor input(const Input &array);
+    Tensor input(const Input &array, bool dense = false);
     /// Starts as `initial`, if that is given. Asking for a name again gives the same view.
     Tensor output(const std::string &name, DType dtype, const Shape &shape, const Input &initial = {},
                   bool dense = false);
-    PackedWeights packed(const WeightFormat &format);
+    /// A stack of `count` matrices.
+    PackedWeights packed(const WeightFormat &format, int64_t count = 1);
     KvCache &cache(const KvCacheDesc &desc);
 
     /// Puts the outputs back as they started.

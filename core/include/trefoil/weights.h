@@ -66,6 +66,11 @@ struct PackedWeights {
     PackedWeights() = default;
     /// packed_size(format) bytes of `buffer`, from an offset that is a multiple of 16.
     PackedWeights(const Buffer &buffer, const WeightFormat &format, std::size_t offset = 0);
+    /// `count` matrices back to back, for Experts.
+    [[nodiscard]] static PackedWeights stack(const Buffer &buffer, const WeightFormat &format, int64_t count,
+                                             std::size_t offset = 0);
+    /// One matrix of a stack, for Pack or Linear.
+    [[nodiscard]] PackedWeights expert(int64_t index) const;
 
     Tensor bytes;
     WeightFormat format;

@@ -82,6 +82,7 @@ std::vector<double> normalised(std::vector<double> x, const Array &gamma, double
 
 void attention_case(Builder &b);
 void elementwise_case(Builder &b);
+void experts_case(Builder &b);
 void gather_case(Builder &b);
 void glu_case(Builder &b);
 void linear_case(Builder &b);
@@ -89,6 +90,7 @@ void matmul_case(Builder &b);
 void norm_case(Builder &b);
 void reorder_case(Builder &b);
 void rope_case(Builder &b);
+void route_case(Builder &b);
 void scatter_case(Builder &b);
 void softmax_case(Builder &b);
 void top_k_case(Builder &b);

@@ -27,8 +27,12 @@ void gather_case(Builder &b) {
                   }
               }});
     b.runs(desc, [=](Rig &rig) {
-        return Gather::Args{packed ? Tensor() : rig.input(table.w),
-                            packed ? table.pack(rig) : PackedWeights(), rig.input(indices),
+        PackedWeights weights;
+        if (packed) {
+            weights = rig.packed(table.desc.format).expert(0);
+            table.pack(rig, weights);
+        }
+        return Gather::Args{packed ? Tensor() : rig.input(table.w), weights, rig.input(indices),
                             rig.output("out", out_dtype, {rows, width})};
     });
 }

@@ -313,12 +313,10 @@ double Weights::bytes() const {
     return total;
 }
 
-PackedWeights Weights::pack(Rig &rig) const {
-    const PackedWeights packed = rig.packed(desc.format);
+void Weights::pack(Rig &rig, const PackedWeights &packed) const {
     must(must(Pack::create(rig.device, desc))
              .encode(rig.stream,
                      {rig.input(w), rig.input(scale_), rig.input(zero_), rig.input(offset_), packed}));
-    return packed;
 }
 
 } // namespace trefoil::tools

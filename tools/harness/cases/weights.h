@@ -20,7 +20,7 @@ class Weights {
     }
     /// The size in a checkpoint, where plain codes take only their bits.
     [[nodiscard]] double bytes() const;
-    PackedWeights pack(Rig &rig) const;
+    void pack(Rig &rig, const PackedWeights &packed) const;
 
     PackDesc desc;
     Input w;

@@ -1,0 +1,54 @@
+#include "trefoil/route.h"
+
+#include "ops/planner.h"
+#include "top_k/args.h"
+
+namespace trefoil {
+namespace detail {
+
+TREFOIL_KERNEL_ARGS(RouteArgs, TOP_K_ARGS);
+
+template <> class Planner<RouteDesc> : public Plan {
+  public:
+    static constexpr const char *name = "route";
+
+    Planner(const Capabilities &capabilities, const RouteDesc &desc) : desc_(desc) {
+        require_between("experts", desc.experts, 1, max_width);
+        require_between("top_k", desc.top_k, 1, std::min(desc.experts, 1024));
+        require_float("dtype", desc.dtype);
+
+        Constants constants;
+        constants.set("WIDTH", desc.experts)
+            .set("K", desc.top_k)
+            .set("X_TYPE", desc.dtype)
+            .set("SIGMOID", enum_value("scoring", desc.scoring, Scoring::sigmoid))
+            .set("RENORMALIZE", desc.renormalize);
+        const int64_t threads = std::min<int64_t>(RowSplit::by_rows(capabilities, desc.experts).threads, 256);
+        variants = {{"portable", {kernel<RouteArgs>("top_k/route.k", threads, constants)}}};
+    }
+
+    Call check(const RouteDesc::Args &args, Operands &operands) const {
+        operands.input("logits", args.logits, desc_.dtype, {any, desc_.experts});
+        operands.output("factors", args.factors, DType::f32, {args.logits.shape[0], desc_.top_k});
+        operands.output("ids", args.ids, DType::i32, args.factors.shape);
+        return {};
+    }
+
+    static void launch(const RouteDesc::Args &args, const Launcher &launcher) {
+        launcher.launch(args.logits.shape[0], RouteArgs{.x = args.logits,
+                                                        .best = args.factors,
+                                                        .indices = args.ids,
+                                                        .x_stride = args.logits.strides[0],
+                                                        .best_stride = args.factors.strides[0],
+                                                        .indices_stride = args.ids.strides[0]});
+    }
+
+  private:
+    RouteDesc desc_;
+};
+
+} // namespace detail
+
+template class Op<RouteDesc>;
+
+} // namespace trefoil
