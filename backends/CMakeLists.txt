@@ -59,4 +59,6 @@ if(TREFOIL_OPENCL)
 endif()
 if(TREFOIL_CUDA)
     target_include_directories(trefoil SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    # So that the tools and tests find NVRTC where the toolkit is not on the loader's path.
+    set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${CUDAToolkit_LIBRARY_DIR} PARENT_SCOPE)
 endif()

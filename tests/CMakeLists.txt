@@ -48,10 +48,12 @@ endforeach()
 add_catch_program(trefoil-host-tests host Catch2::Catch2WithMain)
 add_labelled_test(host host trefoil-host-tests)
 
-add_executable(trefoil-no-exceptions no_exceptions.cpp)
-target_compile_options(trefoil-no-exceptions PRIVATE -fno-exceptions -fno-rtti)
-target_link_libraries(trefoil-no-exceptions PRIVATE trefoil)
-add_labelled_test(no_exceptions host trefoil-no-exceptions)
+add_executable(trefoil-example example.cpp)
+target_compile_options(trefoil-example PRIVATE -fno-exceptions -fno-rtti)
+target_link_libraries(trefoil-example PRIVATE trefoil::trefoil)
+if(required)
+    add_labelled_test(example tools trefoil-example)
+endif()
 
 # These call the backends' compilers directly, for devices that the machine need not have.
 if(cuda IN_LIST built OR vulkan IN_LIST built)

@@ -67,10 +67,8 @@ template <> class Planner<ExpertsDesc> : public Plan {
         }
         for (const ProductKernel &gemm :
              gemm_kernels(capabilities, product, linear.weights.n * desc_.experts)) {
-            // Experts' loads vary, so a block should hold more than the mean.
             add_variant(capabilities, gemm,
-                        gemm.up_to == INT64_MAX ? INT64_MAX
-                                                : gemm.up_to * 3 / 4 * desc_.experts / desc_.top_k);
+                        gemm.up_to == INT64_MAX ? INT64_MAX : gemm.up_to * desc_.experts / desc_.top_k);
         }
     }
 

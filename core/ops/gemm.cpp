@@ -157,6 +157,18 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
     return made;
 }
 
+/// The most rows of x that are better left to a smaller block than `larger`. It takes over once it is over
+/// half full and its blocks give most units 256 threads. Far fewer blocks do if it can split a layer's k.
+int64_t rows_before(const ProductKernel &larger, const Capabilities &capabilities, const Product &product,
+                    int64_t n) {
+    const bool splits = larger.split_groups > 0 && product.packed != nullptr;
+    const int64_t enough =
+        splits ? ceil_div(capabilities.compute_units, 5)
+               : ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(larger.threads, 128));
+    const int64_t blocks_m = ceil_div(enough, larger.blocks(1, std::max<int64_t>(n, 1)));
+    return std::max((blocks_m - 1) * larger.rows, larger.rows / 2);
+}
+
 } // namespace
 
 Grid ProductKernel::grid(int64_t block_count, int64_t k) const {
@@ -187,15 +199,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         if (!kernels.empty() && kernels.back().tile_type == made->tile_type &&
             kernels.back().needs_alignment == made->needs_alignment &&
             made->rows * made->outputs >= kernels.back().rows * kernels.back().outputs) {
-            // A larger block takes over once it is over half full and gives most units 256 threads, which
-            // one that can split a layer's long k always does.
-            const int64_t enough =
-                ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(made->threads, 128));
-            const int64_t blocks_m = ceil_div(enough, made->blocks(1, std::max<int64_t>(n, 1)));
-            const bool fills_anyway =
-                product.experts_in_use > 0 || (made->split_groups > 0 && product.packed != nullptr);
-            kernels.back().up_to =
-                fills_anyway ? kernels.back().rows : std::max((blocks_m - 1) * made->rows, made->rows / 2);
+            kernels.back().up_to = rows_before(*made, capabilities, product, n);
         }
         kernels.push_back(std::move(*made));
     };

@@ -17,7 +17,7 @@ void check_values(const std::string &text, Tensors tensors, const std::function<
     tools::Inputs inputs(std::move(tensors));
     const tools::Case problem = tools::make_case(text, inputs);
     REQUIRE(inputs.unused().empty());
-    for (const std::string &variant : problem.variants(device().capabilities())) {
+    for (const std::string &variant : compiled_variants(device(), problem)) {
         const Array got = check_variant(device(), problem, variant).at(output);
         int64_t i = 0;
         while (i < got.size() &&

@@ -52,6 +52,13 @@ TEST_CASE("the least device gives the same results", "[limits]") {
                 true);
 }
 
+TEST_CASE("tiles give the same results through shared memory as in registers", "[limits]") {
+    if (!device().capabilities().tile_registers) {
+        SKIP("this device's tiles always pass through shared memory");
+    }
+    check_under("tile_registers=0", true);
+}
+
 TEST_CASE("each capability can be switched off alone", "[limits]") {
     const Capabilities &has = device().capabilities();
     const std::vector<std::pair<bool, const char *>> switches{
@@ -61,12 +68,12 @@ TEST_CASE("each capability can be switched off alone", "[limits]") {
         {has.half2, "half2=0"},
         {has.wgmma, "wgmma=0"},
         {static_cast<bool>(has.matrix_f16), "matrix=0"},
-        {has.tile_registers, "tile_registers=0"},
+
         {has.workgroup_ordering, "workgroup_ordering=0"},
         {has.dependent_launch, "dependent_launch=0"}};
     for (const auto &[present, limit] : switches) {
         if (present) {
-            check_under(limit, device().info().is_gpu); // Compiling for a CPU is too slow for all variants.
+            check_under(limit, false);
         }
     }
 }

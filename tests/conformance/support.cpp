@@ -1,5 +1,7 @@
 #include "conformance/support.h"
 
+#include <future>
+
 namespace trefoil::tests {
 namespace {
 
@@ -50,9 +52,26 @@ Tensors check_variant(const Device &on, const tools::Case &problem, const std::s
     return direct;
 }
 
+std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem) {
+    std::vector<std::string> variants = problem.variants(on.capabilities());
+    std::vector<std::future<void>> compilations;
+    compilations.reserve(variants.size());
+    for (const std::string &variant : variants) {
+        compilations.push_back(std::async(std::launch::async, [&] {
+            tools::Rig rig(on, problem.placement);
+            problem.bind(rig, variant);
+        }));
+    }
+    CAPTURE(problem.problem);
+    for (auto &compilation : compilations) {
+        compilation.get();
+    }
+    return variants;
+}
+
 void check_every_variant(const Device &on, const std::string &problem) {
     const tools::Case made = random_case(problem);
-    for (const std::string &variant : made.variants(on.capabilities())) {
+    for (const std::string &variant : compiled_variants(on, made)) {
         check_variant(on, made, variant);
     }
 }
