@@ -22,19 +22,6 @@ inline std::vector<std::string> all_suites() {
     return problems;
 }
 
-/// The first of the variants whose names differ only in the size of their blocks.
-inline std::vector<std::string> one_of_each_kernel(const std::vector<std::string> &variants) {
-    std::vector<std::string> chosen;
-    for (const char *kernel : {"matvec_matrix", "matvec_portable", "matrix", "wgmma", "portable"}) {
-        const auto first =
-            std::ranges::find_if(variants, [&](const std::string &name) { return name.starts_with(kernel); });
-        if (first != variants.end()) {
-            chosen.push_back(*first);
-        }
-    }
-    return chosen;
-}
-
 inline tools::Case random_case(const std::string &problem) {
     tools::Inputs inputs;
     return tools::make_case(problem, inputs);

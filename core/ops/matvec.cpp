@@ -20,12 +20,18 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
     const WeightLayout &layout = *product.packed;
     const int matrices = product.gated ? 2 : 1;
 
+    // Each crew needs shared memory for its sums, its threads' part in a norm, and a chunk of x.
+    const int chunk_bytes = rung.rows * 64 * (rung.matrix ? 2 : 4);
+    const int crew_bytes = 4 * (rung.rows * 16 * (capabilities.subgroup_size == 0 ? 4 : 1) + 32);
+    const int spare_bytes = capabilities.shared_bytes - 64 * rung.rows;
+    const int64_t fitting_crews = power_of_two_below(spare_bytes / (crew_bytes + chunk_bytes));
+    const int most_crews = threads_up_to(capabilities, std::min<int64_t>(512, 32 * fitting_crews)) / 32;
+
     // Each workgroup stages all of x, so it takes two tiles or more once that leaves most units a workgroup.
     // But one row is cheap to stage, and workgroups that start early spread more evenly when they are small.
     // The fewer tiles a unit has, the more slices of k it needs to keep loads in flight.
     const int64_t tiles_per_unit =
         ceil_div(layout.tiles() * matrices * std::max(product.experts_in_use, 1), capabilities.compute_units);
-    const int most_crews = threads_up_to(capabilities, 512) / 32;
     const bool small_groups = capabilities.dependent_launch && rung.rows == 1;
     const int least_tiles = tiles_per_unit >= 2 && !small_groups ? 2 : matrices;
     const int most_slices = tiles_per_unit <= 2 || small_groups || rung.rows > 1 ? 8 : 4;
@@ -37,12 +43,9 @@ ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &pro
     const int crews = slices * tiles;
     const int threads = 32 * crews;
 
-    const int other_shared = 4 * (crews * rung.rows * 16 + threads) + 64 * rung.rows;
-    const int chunk_bytes = rung.rows * 64 * (rung.matrix ? 2 : 4);
-    const int64_t fitting =
-        std::min(slab_bytes * rung.rows, capabilities.shared_bytes - other_shared) / chunk_bytes;
+    const int64_t fitting = std::min(slab_bytes * rung.rows, spare_bytes - crews * crew_bytes) / chunk_bytes;
     // Powers of two divide the usual k, and keep each chunk's metadata at a constant offset.
-    const int64_t ring = power_of_two_above(ring_words / layout.chunk_words() + 1) / 2;
+    const int64_t ring = power_of_two_below(ring_words / layout.chunk_words());
     const int64_t depth =
         std::max<int64_t>(1, std::min({ring, ceil_div(layout.chunks(), slices), fitting / slices}));
     const int64_t slab =

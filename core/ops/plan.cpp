@@ -75,12 +75,15 @@ Constants RowSplit::constants() const {
 }
 
 int threads_up_to(const Capabilities &capabilities, int64_t wanted) {
-    return static_cast<int>(
-        std::min<int64_t>({wanted, 1024, std::bit_floor(static_cast<unsigned>(capabilities.max_threads))}));
+    return static_cast<int>(std::min<int64_t>({wanted, 1024, power_of_two_below(capabilities.max_threads)}));
 }
 
 int64_t power_of_two_above(int64_t value) {
     return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+int64_t power_of_two_below(int64_t value) {
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(value)));
 }
 
 bool has_matrix_unit(const Capabilities &capabilities, DType compute) {

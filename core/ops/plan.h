@@ -68,6 +68,8 @@ int threads_up_to(const Capabilities &capabilities, int64_t wanted);
 
 /// The least power of two that is at least `value`.
 int64_t power_of_two_above(int64_t value);
+/// The greatest that is at most `value`, or 0.
+int64_t power_of_two_below(int64_t value);
 
 /// Whether products in `compute` can run on the matrix unit.
 bool has_matrix_unit(const Capabilities &capabilities, DType compute);

@@ -53,13 +53,13 @@ const std::vector<Recipe> &recipes() {
     return all;
 }
 
-/// A macro of one plane's index.
+/// A macro of one plane's index. It has no branches, which spirv-opt is very slow to fold.
 template <class Value> std::string by_plane(std::size_t count, Value value) {
-    std::string choices;
-    for (std::size_t index = 1; index < count; index++) {
-        choices += text("(p) == ", index, " ? ", value(index), " : ");
+    std::string sum = "(0";
+    for (std::size_t index = 0; index < count; index++) {
+        sum += text(" + to_int((p) == ", index, ") * ", value(index));
     }
-    return text("(", choices, value(0), ")");
+    return sum + ")";
 }
 
 void check_format(const char *name, const PackedWeights &weights, const WeightLayout *layout) {
@@ -167,10 +167,8 @@ void WeightLayout::describe(Constants &constants) const {
                  found != planes.end() ? static_cast<int>(found->field) : -1);
     }
     if (const std::size_t count = planes.size(); count > 0) {
-        constants
-            .set_word("PLANE_FIELD(p)",
-                      by_plane(count, [&](std::size_t p) { return static_cast<int>(planes[p].field); }))
-            .set_word("PLANE_BITS(p)", by_plane(count, [&](std::size_t p) { return planes[p].bits; }))
+        constants.set_word("PLANE_BITS(p)", by_plane(count, [&](std::size_t p) { return planes[p].bits; }))
+            .set_word("PLANE_SPAN(p)", by_plane(count, [&](std::size_t p) { return planes[p].span(); }))
             .set_word("PLANE_GROUP(p)", by_plane(count, [&](std::size_t p) { return planes[p].group; }))
             .set_word("PLANE_START(p)", by_plane(count, [&](std::size_t p) { return plane_start(p); }));
     }

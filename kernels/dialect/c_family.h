@@ -40,6 +40,9 @@ FN ptr advance(ptr p, int index, int stride, int size) {
     return p + (u64)(u32)index * (u32)stride * (u32)size;
 }
 FN ptr skip(ptr p, int bytes) { return p + (u32)bytes; }
+FN u32 word_of(u32x4 words, int i) {
+    return i == 0 ? words.x : i == 1 ? words.y : i == 2 ? words.z : words.w;
+}
 FN bool is_aligned(ptr p) { return ((size_t)p & 15) == 0; }
 
 #define ACCESSORS(name, type, stored)                                                                        \

@@ -23,9 +23,6 @@ FN float pair_high(u32 pair, int type) {
     return type == F16 ? f16_high_value(pair) : bits_float(pair & 0xffff0000u);
 }
 
-FN u32 word_of(u32x4 words, int i) {
-    return i == 0 ? words.x : i == 1 ? words.y : i == 2 ? words.z : words.w;
-}
 FN u32x4 bits_of4(float x, float y, float z, float w) {
     return make_u32x4(float_bits(x), float_bits(y), float_bits(z), float_bits(w));
 }

@@ -48,11 +48,15 @@ typedef struct {
 #define and_or(value, mask, bits) (((value) & (mask)) | (bits))
 
 // vload_half and vstore_half are core, unlike arithmetic on half.
-FN u32 pack_f16(float low, float high) {
-    u32 bits;
-    vstore_half2_rte((float2)(low, high), 0, (half *)&bits);
+FN u32 f16_bits(float value) {
+    ushort bits;
+    vstore_half_rte(value, 0, (half *)&bits);
     return bits;
 }
-FN float f16_value(u32 bits) { return vload_half(0, (const half *)&bits); }
+FN u32 pack_f16(float low, float high) { return f16_bits(low) | (f16_bits(high) << 16); }
+FN float f16_value(u32 pair) {
+    ushort bits = pair;
+    return vload_half(0, (const half *)&bits);
+}
 #define f16_high_value(bits) f16_value((bits) >> 16)
 #endif

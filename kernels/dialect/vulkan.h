@@ -26,6 +26,7 @@
 #define u32x4 uvec4
 #define ptr uvec2
 #define make_u32x4 uvec4
+#define word_of(words, i) (words)[i]
 #define to_int int
 #define to_u32 uint
 #define to_float float

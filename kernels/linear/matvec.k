@@ -13,6 +13,7 @@
 #define SLICE (CREW % SLICES)
 #define LAST_ROUND ((W_CHUNKS - 1) / ROUND * ROUND)
 #define LAST_SLAB ((W_CHUNKS - 1) / SLAB * SLAB)
+#define CREW_PARTS (SUBGROUP_SIZE == 0 ? 4 : 1)
 #define CREW (THREAD / 32)
 #define MEMBER (THREAD % 32)
 
@@ -23,7 +24,7 @@
 #define SLAB_ARRAY(ARRAY) ARRAY(float, slab, ROWS * SLAB * 64)
 #endif
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(float, partial, CREWS * ROWS * 16)                                                                 \
+    ARRAY(float, partial, CREWS * CREW_PARTS * ROWS * 16)                                                    \
     ARRAY(float, team, THREADS)                                                                              \
     SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
@@ -123,7 +124,9 @@ FN Flow run_round(CTX, Flow flow, ptr tile, int slab, int first, bool refill) {
 
 FN float sum_of_slices(CTX, int tile, int row, int column) {
     float sum = 0.0f;
-    EACH(slice, SLICES) { sum += SMEM(partial)[((tile * SLICES + slice) * ROWS + row) * 16 + column]; }
+    EACH(part, SLICES * CREW_PARTS) {
+        sum += SMEM(partial)[((tile * SLICES * CREW_PARTS + part) * ROWS + row) * 16 + column];
+    }
     return sum;
 }
 

@@ -30,11 +30,13 @@ FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int index) {
     return sums;
 }
 
+// Four threads hold parts of each sum. Without subgroups each publishes its own.
 FN void publish_sums(CTX, Sums sums) {
     EACH(i, ROWS * 2) {
-        float sum = team_sum(PASS, sums.at[i], 4);
-        if (MEMBER % 4 == 0) {
-            SMEM(partial)[(CREW * ROWS + i / 2) * 16 + i % 2 * 8 + MEMBER / 4] = sum;
+        float sum = team_sum(PASS, sums.at[i], 4 / CREW_PARTS);
+        if (MEMBER % 4 < CREW_PARTS) {
+            SMEM(partial)
+            [((CREW * CREW_PARTS + MEMBER % 4) * ROWS + i / 2) * 16 + i % 2 * 8 + MEMBER / 4] = sum;
         }
     }
 }

@@ -41,13 +41,13 @@ FN u32 table_pair(Fragment fragment, int j, u32 above) {
 }
 #endif
 
-// A plane's bits for a lane's two rows, in the low bits of each half.
-FN u32 field_pair(Fragment fragment, int p, int m) {
-    int group = quotient(modulo(fragment.column + meta_column(m), PLANE_SPAN(p)), PLANE_GROUP(p));
-    return PLANE_BITS(p) >= 16 ? fragment.meta[m].word[2 * p]
-                               : (fragment.meta[m].word[2 * p] >> (group * PLANE_BITS(p))) &
-                                     BOTH(MASK_OF(PLANE_BITS(p) % 16));
+// The bits of a plane of up to 16 for a lane's two rows, in the low bits of each half.
+FN u32 field_pair(u32 word, int column, int p) {
+    int bits = min(PLANE_BITS(p), 16);
+    return (word >> (modulo(quotient(column, PLANE_GROUP(p)), 16 / bits) * bits)) & BOTH(MASK_OF(bits));
 }
+#define FIELD_PAIR(fragment, m, p)                                                                           \
+    field_pair(fragment.meta[m].word[2 * (p)], fragment.column + meta_column(m), p)
 
 // Under the exponent of 2^23 the low bits of a float count ones, which is faster than a conversion.
 FN float small_integer(u32 bits, int less) {
@@ -55,21 +55,46 @@ FN float small_integer(u32 bits, int less) {
     return value;
 }
 
-// A plane's value for a lane's upper (0) or lower (1) row.
-FN float plane_value(Fragment fragment, int p, int m, int lower) {
-    int field = PLANE_FIELD(p);
+FN float field_value(u32 pair, u32 whole, int field, int lower) {
+    u32 bits = (pair >> (16 * lower)) & 0xffffu;
     if (field == F32) {
-        return bits_float(fragment.meta[m].word[2 * p + lower]);
+        return bits_float(whole);
     }
-    u32 pair = field_pair(fragment, p, m);
     if (field == F16 || field == BF16) {
-        return lower == 0 ? pair_low(pair, field) : pair_high(pair, field);
+        return pair_low(bits, field);
     }
-    u32 bits = (pair >> (16 * lower)) & 0xffu;
     if (field == FIELD_EXPONENT) {
         return bits_float(bits < 2u ? 0x00200000u << bits : (bits - 1u) << 23); // 2^(bits - 128)
     }
-    return field == FIELD_SIGNED ? small_integer(bits ^ 128u, 128) : small_integer(bits, 0);
+    return small_integer(bits ^ (field == FIELD_SIGNED ? 128u : 0u), field == FIELD_SIGNED ? 128 : 0);
+}
+// A plane's value for a lane's upper (0) or lower (1) row.
+#define PLANE_VALUE(fragment, m, lower, p, field)                                                            \
+    field_value(FIELD_PAIR(fragment, m, p), fragment.meta[m].word[2 * (p) + lower], field, lower)
+
+STRUCT(Affine) {
+    float zero;
+    float scale;
+    float offset;
+};
+
+FN Affine affine_of(Fragment fragment, int m, int lower) {
+    Affine affine;
+    affine.zero = affine.offset = 0.0f;
+    affine.scale = PLANE_VALUE(fragment, m, lower, W_SCALE_PLANE, W_SCALE_FIELD);
+#if W_ZERO_PLANE >= 0
+    affine.zero = PLANE_VALUE(fragment, m, lower, W_ZERO_PLANE, W_ZERO_FIELD);
+#endif
+#if W_SUBSCALE_PLANE >= 0
+    affine.scale *= PLANE_VALUE(fragment, m, lower, W_SUBSCALE_PLANE, W_SUBSCALE_FIELD);
+#endif
+#if W_OFFSET_PLANE >= 0
+    affine.offset = PLANE_VALUE(fragment, m, lower, W_OFFSET_PLANE, W_OFFSET_FIELD);
+#endif
+#if W_SUBOFFSET_PLANE >= 0
+    affine.offset *= PLANE_VALUE(fragment, m, lower, W_SUBOFFSET_PLANE, W_SUBOFFSET_FIELD);
+#endif
+    return affine;
 }
 
 FN float code_value(Fragment fragment, int e) {
@@ -88,39 +113,31 @@ FN float code_value(Fragment fragment, int e) {
 #endif
 }
 
-FN float weight_value(Fragment fragment, int e) {
-    int m = W_METAS == 1 ? 0 : e % 2 + e / 4 * 2;
-    int lower = e / 2 % 2;
-    float value = code_value(fragment, e);
-    float scale = plane_value(fragment, W_SCALE_PLANE, m, lower);
-#if W_ZERO_PLANE >= 0
-    value -= plane_value(fragment, W_ZERO_PLANE, m, lower);
-#endif
-#if W_SUBSCALE_PLANE >= 0
-    scale *= plane_value(fragment, W_SUBSCALE_PLANE, m, lower);
-#endif
-#if W_OFFSET_PLANE >= 0
-    float offset = plane_value(fragment, W_OFFSET_PLANE, m, lower);
-#if W_SUBOFFSET_PLANE >= 0
-    offset *= plane_value(fragment, W_SUBOFFSET_PLANE, m, lower);
-#endif
-    return value * scale + offset;
-#else
-    return value * scale;
-#endif
-}
-#else
-FN float weight_value(Fragment fragment, int e) {
-    u32 word = fragment.low[WORD_OF(0, e, W_BITS)];
-    return W_TYPE == F32 ? bits_float(word) : e % 2 == 0 ? pair_low(word, W_TYPE) : pair_high(word, W_TYPE);
-}
-#endif
-
 FN Octet fragment_floats(Fragment fragment) {
+    Affine affines[2 * W_METAS];
+    EACH(i, 2 * W_METAS) { affines[i] = affine_of(fragment, i / 2, i % 2); }
     Octet values;
-    EACH(e, 8) { values.at[e] = weight_value(fragment, e); }
+    EACH(e, 8) {
+        Affine affine = affines[(e % 2 + e / 4 * 2) % W_METAS * 2 + e / 2 % 2];
+        values.at[e] = (code_value(fragment, e) - affine.zero) * affine.scale;
+#if W_OFFSET_PLANE >= 0
+        values.at[e] += affine.offset;
+#endif
+    }
     return values;
 }
+#elif W_TYPE == F32
+FN Octet fragment_floats(Fragment fragment) {
+    Octet values;
+    EACH(e, 8) { values.at[e] = bits_float(fragment.low[e]); }
+    return values;
+}
+#else
+FN Octet fragment_floats(Fragment f) {
+    u32x4 pairs = make_u32x4(f.low[0], f.low[1], f.low[2], f.low[3]);
+    return unpack(raw_of(pairs, pairs), W_TYPE);
+}
+#endif
 
 // fragment_pairs: a fragment as operand A. f16 arithmetic does it in half the instructions, but only where
 // rounding the metadata to f16 would change no weight by more than its own last bit.

@@ -37,8 +37,8 @@
 #define LOW_PLACE(word, lane) ((word) / 4 * 128 + (lane) * MIN_OF(LOW_BITS, 4) + (word) % 4)
 #define HIGH_PLACE(word, lane) (32 * LOW_BITS + (lane) * HIGH_BITS + (word))
 
-#define PLANE_WORDS(p) (PLANE_BITS(p) == 32 ? 2 : 1)
-#define PLANE_SPAN(p) (PLANE_GROUP(p) * MAX_OF(16 / PLANE_BITS(p), 1))
+// PLANE_SPAN(p) is the columns that one word of plane p covers.
+#define PLANE_WORDS(p) (1 + PLANE_BITS(p) / 32)
 #define PLANE_PLACE(p, span, row) (((span) * 8 + (row)) * PLANE_WORDS(p))
 
 FN ptr weight_tile(ptr weights, int tile) { return advance(weights, tile, W_TILE_BYTES, 1); }

@@ -59,10 +59,10 @@ FN Meta load_meta(Cursor cursor, int ahead) {
     Meta meta;
 #if W_PLANES
     EACH(p, W_PLANES) {
-        int past = 64 % PLANE_SPAN(p) == 0 ? 0 : modulo(cursor.column, PLANE_SPAN(p));
+        int past = min(64 % PLANE_SPAN(p), 1) * modulo(cursor.column, PLANE_SPAN(p));
         int place = PLANE_PLACE(p, quotient(past + ahead, PLANE_SPAN(p)), 0);
         meta.word[2 * p] = load_u32(cursor.plane[p], place);
-        meta.word[2 * p + 1] = PLANE_WORDS(p) == 2 ? load_u32(cursor.plane[p], place + 1) : 0u;
+        meta.word[2 * p + 1] = load_u32(cursor.plane[p], place + PLANE_WORDS(p) - 1);
     }
 #endif
     return meta;
@@ -103,10 +103,10 @@ FN Fragment fragment_of(Chunk chunk, int f) {
 #if W_PLANES
     EACH(m, W_METAS)
         EACH(i, 2 * W_PLANES) {
-            int first = W_METAS == 4                  ? f
-                        : PLANE_SPAN(i / 2) % 64 == 0 ? 0
-                        : PLANE_SPAN(i / 2) == 32     ? f / 2 * 2
-                                                      : f;
+            // The first fragment of the chunk that is sure to have the same word.
+            int span = PLANE_SPAN(i / 2);
+            int first =
+                f - to_int(W_METAS == 1) * (to_int(span % 64 == 0) * f + to_int(span == 32) * (f % 2));
             fragment.meta[m].word[i] = chunk.meta[first * W_METAS + m].word[i];
         }
 #endif

@@ -27,7 +27,7 @@ TEST_CASE("every weight format keeps its values, in every kernel", "[formats]") 
             random_case("gather rows=80 out=f32 " + std::regex_replace(format, std::regex(" k="), " width="));
         check_variant(device(), unpacked, "");
         const tools::Case product = random_case("linear m=3 " + format);
-        for (const std::string &variant : one_of_each_kernel(product.variants(device().capabilities()))) {
+        for (const std::string &variant : compiled_variants(device(), product, false)) {
             check_variant(device(), product, variant);
         }
     }

@@ -5,6 +5,19 @@
 namespace trefoil::tests {
 namespace {
 
+/// The first of the variants whose names differ only in the size of their blocks.
+std::vector<std::string> one_of_each_kernel(const std::vector<std::string> &variants) {
+    std::vector<std::string> chosen;
+    for (const char *kernel : {"matvec_matrix", "matvec_portable", "matrix", "wgmma", "portable"}) {
+        const auto first =
+            std::ranges::find_if(variants, [&](const std::string &name) { return name.starts_with(kernel); });
+        if (first != variants.end()) {
+            chosen.push_back(*first);
+        }
+    }
+    return chosen;
+}
+
 /// Leaves NaN at the start of the stream's scratch, by having a linear normalise NaN into it.
 void poison_scratch(tools::Rig &rig) {
     constexpr int64_t rows = 64;
@@ -52,8 +65,11 @@ Tensors check_variant(const Device &on, const tools::Case &problem, const std::s
     return direct;
 }
 
-std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem) {
+std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all) {
     std::vector<std::string> variants = problem.variants(on.capabilities());
+    if (!all) {
+        variants = one_of_each_kernel(variants);
+    }
     std::vector<std::future<void>> compilations;
     compilations.reserve(variants.size());
     for (const std::string &variant : variants) {

@@ -22,8 +22,8 @@ Device open_again(const DeviceOptions &options);
 /// Runs a variant directly and then replayed, with poisoned outputs and scratch. Checks that the result is
 /// the reference's, that both runs give the same bits, and that nothing else is written.
 Tensors check_variant(const Device &on, const tools::Case &problem, const std::string &variant);
-/// The problem's variants, after compiling them all in parallel.
-std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem);
+/// The problem's variants, or unless `all` one of each kernel, after compiling them in parallel.
+std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all = true);
 void check_every_variant(const Device &on, const std::string &problem);
 
 Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value);
