@@ -78,6 +78,11 @@ FN Octet octet_of(float value) {
     return octet;
 }
 
+FN Octet plus(Octet a, Octet b) {
+    EACH(i, 8) { a.at[i] += b.at[i]; }
+    return a;
+}
+
 FN Raw raw_of(u32x4 low, u32x4 high) {
     Raw raw;
     raw.low = low;

@@ -3,23 +3,31 @@ DECLARE(NO_SHARED)
 #include "common/activation.h"
 #include "common/rows.h"
 
-FN Octet load_half(CTX, int side, int index) {
-    ptr row = advance(args.x, ROW, args.x_stride, SIZE_OF(X_TYPE));
-    Octet values = load_octet(advance(row, side, WIDTH, SIZE_OF(X_TYPE)), index, WIDTH, X_TYPE);
-#if HAS_BIAS
-    Octet bias = load_octet(advance(args.bias, side, WIDTH, SIZE_OF(BIAS_TYPE)), index, WIDTH, BIAS_TYPE);
-    EACH(i, 8) { values.at[i] += bias.at[i]; }
-#endif
-    return values;
+FN Raw load_side(ptr row, int side, int type) {
+    return load_raw(advance(row, side, WIDTH, SIZE_OF(type)), FIRST_OCTET, WIDTH, type);
 }
 
 KERNEL {
     if (ROW >= args.rows) {
         return;
     }
-    Octet gate = load_half(PASS, GATE_SIDE, FIRST_OCTET);
-    Octet values = load_half(PASS, 1 - GATE_SIDE, FIRST_OCTET);
-    EACH(i, 8) { values.at[i] *= activate(gate.at[i], ACTIVATION); }
+    Raw loaded[2];
+    EACH(side, 2) {
+        loaded[side] = load_side(advance(args.x, ROW, args.x_stride, SIZE_OF(X_TYPE)), side, X_TYPE);
+    }
+#if HAS_BIAS
+    Raw biases[2];
+    EACH(side, 2) { biases[side] = load_side(args.bias, side, BIAS_TYPE); }
+#endif
+    Octet sides[2];
+    EACH(side, 2) {
+        sides[side] = unpack(loaded[side], X_TYPE);
+#if HAS_BIAS
+        sides[side] = plus(sides[side], unpack(biases[side], BIAS_TYPE));
+#endif
+    }
+    Octet values = sides[1 - GATE_SIDE];
+    EACH(i, 8) { values.at[i] *= activate(sides[GATE_SIDE].at[i], ACTIVATION); }
     store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), FIRST_OCTET, WIDTH,
                 values, RESULT_TYPE);
 }

@@ -46,11 +46,6 @@ FN Raw load_residual(CTX, int row, int index) {
 #endif
 }
 
-FN Octet plus(Octet a, Octet b) {
-    EACH(i, 8) { a.at[i] += b.at[i]; }
-    return a;
-}
-
 // store_output for octet `index` of the row at `target`. The octet may lie partly or wholly past its end.
 FN void store_output_octet(CTX, int expert, ptr target, int index, Octet sums, Octet gates, Raw residual) {
 #if HAS_BIAS

@@ -7,10 +7,8 @@ DECLARE(SHARED)
 
 #if HAS_RESIDUAL
 FN Octet plus_residual(CTX, Octet values, int row, int index) {
-    Octet residual = load_octet(advance(args.residual, row, args.residual_stride, SIZE_OF(RESIDUAL_TYPE)),
-                                index, WIDTH, RESIDUAL_TYPE);
-    EACH(i, 8) { values.at[i] += residual.at[i]; }
-    return values;
+    ptr start = advance(args.residual, row, args.residual_stride, SIZE_OF(RESIDUAL_TYPE));
+    return plus(values, load_octet(start, index, WIDTH, RESIDUAL_TYPE));
 }
 #endif
 
@@ -56,8 +54,7 @@ KERNEL {
         EACH(i, 8) { values.at[i] *= gamma.at[i] + to_float(GAMMA_OFFSET); }
 #endif
 #if HAS_BETA
-        Octet beta = load_octet(args.beta, index, WIDTH, F32);
-        EACH(i, 8) { values.at[i] += beta.at[i]; }
+        values = plus(values, load_octet(args.beta, index, WIDTH, F32));
 #endif
 #if ADD_BEFORE
         store_octet(advance(args.sum, ROW, args.sum_stride, SIZE_OF(RESIDUAL_TYPE)), index, WIDTH, before,

@@ -65,7 +65,7 @@ def test_a_mismatch_exits_with_1(tool, tmp_path):
 
 def test_a_suite_saved_on_windows(tool, tmp_path):
     (tmp_path / "suite").write_text(
-        f"\ufeff{GLU}\r\n\r\n# a comment\r\n\t{GLU} act=relu # another \r\n", encoding="utf-8"
+        f"\ufeff{GLU}\r\n\r\n# a comment\r\t{GLU} act=relu # another \r\n", encoding="utf-8"
     )
     report = json.loads(tool("diff", "--suite", tmp_path / "suite", "--json").stdout)
     assert [p["problem"] for p in report["problems"]] == [GLU, f"{GLU} act=relu"]

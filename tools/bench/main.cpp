@@ -10,7 +10,7 @@ namespace trefoil::tools {
 namespace {
 
 constexpr int64_t checked_rows = 32;
-constexpr double rotated_bytes = 192e6; ///< Several times the largest GPU cache.
+constexpr double rotated_bytes = 768e6; ///< A GPU's cache keeps a share even of what does not fit in it.
 constexpr int max_copies = 48;
 constexpr double chain_seconds = 0.005;
 constexpr double warm_up_seconds = 0.1; ///< An idle GPU takes a while to raise its clocks.

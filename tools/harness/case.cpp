@@ -36,13 +36,16 @@ Case make_case(const std::string &problem, Inputs &inputs) {
 
 std::vector<std::string> read_suite(const std::filesystem::path &path) {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    constexpr const char *blank = " \t\r";
-    std::ifstream file = open_input(path);
+    constexpr const char *blank = " \t";
+    std::ifstream input = open_input(path);
+    std::string text(std::istreambuf_iterator<char>(input), {});
+    if (text.find('\0') != std::string::npos) {
+        throw BadInput("{} is not UTF-8 text", path.string());
+    }
+    std::ranges::replace(text, '\r', '\n');
+    std::istringstream file(text);
     std::vector<std::string> problems;
     for (std::string line; std::getline(file, line);) {
-        if (line.find('\0') != std::string::npos) {
-            throw BadInput("{} is not UTF-8 text", path.string());
-        }
         line = line.substr(0, line.find('#'));
         line.erase(
             0, line.find_first_not_of(blank, line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
