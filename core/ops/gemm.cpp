@@ -32,6 +32,11 @@ constexpr int wgmma_stages = 6;
 constexpr int least_run = 256;       ///< Fewer values of k are not worth a workgroup of their own.
 constexpr int max_weight_words = 40; ///< Registers for one step's weights in a lane.
 
+/// Whether weights are decoded straight into the matrix unit's registers.
+bool is_direct(const Capabilities &capabilities, const Product &product) {
+    return product.packed != nullptr && capabilities.tile_registers;
+}
+
 ProductKernel make_kernel(std::string name, const Product &product, int threads, int rows, int columns) {
     ProductKernel made{.name = std::move(name),
                        .file = "matmul/portable.k",
@@ -56,8 +61,7 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.tile_type = product.compute;
     made.step = block.step;
     made.units = capabilities.compute_units;
-    if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0 &&
-        1) {
+    if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
         made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
     }
     made.constants.set("ALIGNED", aligned)
@@ -113,7 +117,7 @@ int shared_bytes(const MatrixBlock &block, const Product &product, bool direct) 
 std::optional<ProductKernel> matrix_kernel(const Capabilities &capabilities, const Product &product,
                                            MatrixBlock block, bool aligned) {
     const int lanes = capabilities.subgroup_size;
-    const bool direct = product.packed != nullptr && capabilities.tile_registers;
+    const bool direct = is_direct(capabilities, product);
     const int least_n = product.gated ? 2 : 1;
     // 128 registers of sums in a lane; 64 for narrow subgroups, whose code is otherwise slow to compile.
     const int max_tiles = lanes >= 32 ? lanes / 2 : lanes / 4;
@@ -204,8 +208,8 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         kernels.push_back(std::move(*made));
     };
     if (has_matrix_unit(capabilities, product.compute)) {
-        const auto &blocks =
-            product.packed != nullptr && capabilities.tile_registers ? direct_blocks : staged_blocks;
+        const bool direct = is_direct(capabilities, product);
+        const auto &blocks = direct ? direct_blocks : staged_blocks;
         if (product.may_be_aligned) {
             add(matrix_kernel(capabilities, product, blocks[0], true));
             add(matrix_kernel(capabilities, product, blocks[1], true));
@@ -217,7 +221,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             add(matrix_kernel(capabilities, product, blocks[2], true));
         }
         // Unaligned loads of both operands need more registers than the large block leaves.
-        add(matrix_kernel(capabilities, product, &blocks == &direct_blocks ? blocks[2] : blocks[1], false));
+        add(matrix_kernel(capabilities, product, direct ? blocks[2] : blocks[1], false));
     }
     for (const PortableBlock &block : portable_blocks) {
         add(portable_kernel(capabilities, product, block));

@@ -189,7 +189,8 @@ template <> class Planner<LinearDesc> : public Plan {
         const int64_t m = x.shape[0];
         const int64_t n = desc_.weights.n;
         const ProductKernel &product = kernels_[launcher.variant];
-        const Grid grid = product.grid(product.blocks(m, n), desc_.weights.k);
+        const int64_t blocks = product.blocks(m, n);
+        const Grid grid = product.grid(blocks, desc_.weights.k);
         launcher.launch(grid.groups,
                         LinearArgs{.x = x,
                                    .gamma = args.gamma,
@@ -201,7 +202,7 @@ template <> class Planner<LinearDesc> : public Plan {
                                    .result = args.out.slice(0, first, m),
                                    .partials = launcher.scratch(DType::u8, {product.partial_bytes()}),
                                    .counters = launcher.stream.counters(),
-                                   .blocks = product.blocks(m, n),
+                                   .blocks = blocks,
                                    .run = grid.run,
                                    .m = m,
                                    .n = n,

@@ -13,8 +13,8 @@ struct Rung {
 constexpr std::array<Rung, 4> rungs{{{true, 1, 1}, {true, 4, 4}, {false, 1, 1}, {false, 4, 12}}};
 
 constexpr int ring_words = 36; ///< Registers in a lane for weights in flight.
-constexpr int slab_bytes =
-    24 * 1024; ///< For each row. More would leave room for fewer workgroups on a compute unit.
+/// For each row. More would leave room for fewer workgroups on a compute unit.
+constexpr int slab_bytes = 24 * 1024;
 
 ProductKernel matvec_kernel(const Capabilities &capabilities, const Product &product, Rung rung) {
     const WeightLayout &layout = *product.packed;

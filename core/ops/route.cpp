@@ -1,12 +1,10 @@
 #include "trefoil/route.h"
 
 #include "ops/planner.h"
-#include "top_k/args.h"
+#include "ops/selection.h"
 
 namespace trefoil {
 namespace detail {
-
-TREFOIL_KERNEL_ARGS(RouteArgs, TOP_K_ARGS);
 
 template <> class Planner<RouteDesc> : public Plan {
   public:
@@ -24,7 +22,7 @@ template <> class Planner<RouteDesc> : public Plan {
             .set("SIGMOID", enum_value("scoring", desc.scoring, Scoring::sigmoid))
             .set("RENORMALIZE", desc.renormalize);
         const int64_t threads = std::min<int64_t>(RowSplit::by_rows(capabilities, desc.experts).threads, 256);
-        variants = {{"portable", {kernel<RouteArgs>("top_k/route.k", threads, constants)}}};
+        variants = {{"portable", {kernel<SelectionArgs>("top_k/route.k", threads, constants)}}};
     }
 
     Call check(const RouteDesc::Args &args, Operands &operands) const {
@@ -35,12 +33,7 @@ template <> class Planner<RouteDesc> : public Plan {
     }
 
     static void launch(const RouteDesc::Args &args, const Launcher &launcher) {
-        launcher.launch(args.logits.shape[0], RouteArgs{.x = args.logits,
-                                                        .best = args.factors,
-                                                        .indices = args.ids,
-                                                        .x_stride = args.logits.strides[0],
-                                                        .best_stride = args.factors.strides[0],
-                                                        .indices_stride = args.ids.strides[0]});
+        launch_selection(args.logits, args.factors, args.ids, launcher);
     }
 
   private:

@@ -1,12 +1,10 @@
 #include "trefoil/top_k.h"
 
 #include "ops/planner.h"
-#include "top_k/args.h"
+#include "ops/selection.h"
 
 namespace trefoil {
 namespace detail {
-
-TREFOIL_KERNEL_ARGS(TopKArgs, TOP_K_ARGS);
 
 template <> class Planner<TopKDesc> : public Plan {
   public:
@@ -20,8 +18,8 @@ template <> class Planner<TopKDesc> : public Plan {
         const Constants constants =
             Constants().set("WIDTH", desc.width).set("K", desc.k).set("X_TYPE", desc.dtype);
         variants = {{"portable",
-                     {kernel<TopKArgs>("top_k/top_k.k", RowSplit::by_rows(capabilities, desc.width).threads,
-                                       constants)}}};
+                     {kernel<SelectionArgs>(
+                         "top_k/top_k.k", RowSplit::by_rows(capabilities, desc.width).threads, constants)}}};
     }
 
     Call check(const TopKDesc::Args &args, Operands &operands) const {
@@ -32,12 +30,7 @@ template <> class Planner<TopKDesc> : public Plan {
     }
 
     static void launch(const TopKDesc::Args &args, const Launcher &launcher) {
-        launcher.launch(args.x.shape[0], TopKArgs{.x = args.x,
-                                                  .best = args.values,
-                                                  .indices = args.indices,
-                                                  .x_stride = args.x.strides[0],
-                                                  .best_stride = args.values.strides[0],
-                                                  .indices_stride = args.indices.strides[0]});
+        launch_selection(args.x, args.values, args.indices, launcher);
     }
 
   private:
