@@ -64,8 +64,11 @@ class CudaDevice final : public BackendDevice {
         TREFOIL_CUDA_CALL(cuModuleGetGlobal, nullptr, &shared_bytes, program->module.handle,
                           "trefoil_shared_size");
         program->shared_bytes = static_cast<int>(shared_bytes);
+        program->spread_groups = capabilities().dependent_launch ? signature.spread_groups : 0;
+        program->units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        program->unit_shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
         TREFOIL_CUDA_CALL(cuFuncSetAttribute, program->function,
-                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, program->shared_bytes);
+                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, program->shared_bytes_for(1));
         return program;
     }
 

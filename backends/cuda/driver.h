@@ -1,6 +1,8 @@
 // The CUDA driver's entry points, and a device's context.
 #pragma once
 
+#include <algorithm>
+
 #include <cuda.h>
 
 #include "runtime/backend.h"
@@ -113,6 +115,16 @@ struct CudaProgram final : Program {
     CUfunction function = nullptr;
     int threads = 0;
     int shared_bytes = 0;
+    int spread_groups = 0; ///< As in Signature.
+    int units = 0;
+    int unit_shared_bytes = 0;
+
+    /// A launch that starts early would crowd the units that are free first. So each of its workgroups takes
+    /// so much shared memory that a unit holds only its share of them, or two.
+    [[nodiscard]] int shared_bytes_for(int groups) const {
+        const int share = std::clamp((groups - 1) / units + 1, std::min(2, spread_groups), spread_groups);
+        return share > 0 ? std::max(shared_bytes, unit_shared_bytes / (share + 1)) : shared_bytes;
+    }
 };
 
 std::unique_ptr<Queue> make_queue(CUcontext context);

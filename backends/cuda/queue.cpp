@@ -43,7 +43,8 @@ class CudaQueue final : public Queue {
                                     .blockDimX = static_cast<unsigned>(program.threads),
                                     .blockDimY = 1,
                                     .blockDimZ = 1,
-                                    .sharedMemBytes = static_cast<unsigned>(program.shared_bytes),
+                                    .sharedMemBytes =
+                                        static_cast<unsigned>(program.shared_bytes_for(dispatch.groups)),
                                     .hStream = stream_.handle,
                                     .attrs = &early,
                                     .numAttrs = dispatch.start_early ? 1U : 0U};

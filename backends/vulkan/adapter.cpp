@@ -67,6 +67,7 @@ void Adapter::query_features() {
     chain_if(use(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, VK_API_VERSION_1_2), features_, float16_);
     chain_if(use(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME, VK_API_VERSION_1_2), features_, memory_model_);
     chain_if(use(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, VK_API_VERSION_1_3), features_, size_control_);
+    chain_if(use(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, VK_API_VERSION_1_3), features_, dot_);
     chain_if(use(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME), features_, matrix_);
     chain_if(use(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME), features_, bfloat16_);
     vkGetPhysicalDeviceFeatures2(handle, &features_);
@@ -167,6 +168,7 @@ Capabilities Adapter::capabilities() const {
                                   16 * 16;
 
     capabilities.half2 = float16_.shaderFloat16 != 0;
+    capabilities.dot4 = dot_.shaderIntegerDotProduct != 0;
     capabilities.workgroup_ordering = memory_model_.vulkanMemoryModel != 0;
     capabilities.matrix_f16 = matrix_shape(VK_COMPONENT_TYPE_FLOAT16_KHR);
     if (bfloat16_.shaderBFloat16CooperativeMatrix != 0 && features_.features.shaderInt16 != 0) {

@@ -12,8 +12,10 @@ struct Launcher {
         stream.dispatch(kernels[0], groups, Arguments(kernels[0], args));
     }
 
-    /// The same for the variant's next kernel.
-    [[nodiscard]] Launcher next() const { return {stream, kernels.subspan(1), variant, table}; }
+    /// The same for the variant's later kernels.
+    [[nodiscard]] Launcher next(std::size_t skipped = 1) const {
+        return {stream, kernels.subspan(skipped), variant, table};
+    }
 
     /// A view of the stream's scratch memory. Its contents last for one op.
     [[nodiscard]] Tensor scratch(DType dtype, const Dims &shape, std::size_t offset = 0) const;

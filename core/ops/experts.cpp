@@ -5,6 +5,7 @@
 #include "experts/args.h"
 #include "ops/linear.h"
 #include "ops/planner.h"
+#include "ops/row_split.h"
 
 namespace trefoil {
 namespace detail {
@@ -23,8 +24,10 @@ ExpertsDesc completed(ExpertsDesc desc) {
     desc.linear = detail::completed(desc.linear);
     require_between("experts", desc.experts, 1, 4096);
     require_between("top_k", desc.top_k, 1, 1024);
-    require(!desc.linear.norm_eps && !desc.linear.residual && !desc.linear.weights.permuted,
-            "an expert has no norm, residual or permuted weights");
+    const LinearDesc &linear = desc.linear;
+    require(!linear.norm_eps && !linear.residual && !linear.layout && !linear.int8_activations &&
+                !linear.weights.permuted && gates_in_one_launch(linear),
+            "an expert has no norm, residual, layout, int8 activations, permuted weights or gate_format");
     require_between("k", desc.linear.weights.k, 1, max_extent);
     return desc;
 }
@@ -44,7 +47,7 @@ template <> class Planner<ExpertsDesc> : public Plan {
         : desc_(completed(wanted)), layout_(desc_.linear.weights),
           mix_(RowSplit::by_octets(capabilities, layout_.format.n)) {
         const LinearDesc &linear = desc_.linear;
-        require_countable("tiles of 16 rows in all experts", layout_.tiles() * desc_.experts);
+        require_countable("rows in all experts", 16 * layout_.tiles() * desc_.experts);
         sizes = linear.rows;
         always_aligned = linear.aligned;
         const int64_t mixed_row_bytes = desc_.weighted ? 4 * linear.weights.n * desc_.top_k : 0;
@@ -54,21 +57,30 @@ template <> class Planner<ExpertsDesc> : public Plan {
 
         const Product product{.compute = *linear.compute,
                               .packed = &layout_,
+                              .outputs = linear.weights.n,
                               .gated = linear.gated,
                               .may_be_aligned = linear.weights.k % 8 == 0,
-                              .x_in_compute_type = linear.dtype == linear.compute,
-                              .experts_in_use = desc_.top_k};
+                              .surely_aligned = linear.aligned,
+                              .x_is_plain = linear.dtype == linear.compute,
+                              .experts = desc_.experts,
+                              .experts_in_use = desc_.top_k,
+                              .mixes = desc_.weighted};
         for (const ProductKernel &matvec : matvec_kernels(capabilities, product)) {
             // While few pairs have the same expert, reading its weights again costs less than sorting.
             if (matvec.rows == 1) {
-                add_variant(capabilities, matvec,
-                            matvec.up_to * std::max(desc_.experts / desc_.top_k / 2, 1));
+                add_variant(capabilities, matvec).up_to =
+                    matvec.up_to * std::max(desc_.experts / desc_.top_k / 2, 1);
             }
         }
-        for (const ProductKernel &gemm :
-             gemm_kernels(capabilities, product, linear.weights.n * desc_.experts)) {
-            add_variant(capabilities, gemm,
-                        gemm.up_to == INT64_MAX ? INT64_MAX : gemm.up_to * desc_.experts / desc_.top_k);
+        const auto tokens = [&](int64_t mean_rows) {
+            return mean_rows == INT64_MAX ? INT64_MAX : mean_rows * desc_.experts / desc_.top_k;
+        };
+        for (const ProductKernel &gemm : gemm_kernels(capabilities, product)) {
+            Variant &variant = add_variant(capabilities, gemm);
+            variant.up_to = tokens(gemm.up_to);
+            for (Range &window : variant.windows) {
+                window = {window.min == 0 ? 0 : tokens(window.min - 1) + 1, tokens(window.max)};
+            }
         }
     }
 
@@ -99,12 +111,13 @@ template <> class Planner<ExpertsDesc> : public Plan {
         for (int64_t first = 0; first < args.x.shape[0]; first += batch_) {
             const int64_t tokens = std::min(batch_, args.x.shape[0] - first);
             const Tensor out = args.out.slice(0, first, tokens);
+            const bool mixes_later = mixes_apart(kernels_[launcher.variant]);
             const Tensor products =
-                desc_.weighted ? launcher.scratch(DType::f32, {tokens * desc_.top_k, layout_.format.n})
-                               : as_rows(out);
-            multiply(args, as_rows(args.x.slice(0, first, tokens)), args.ids.slice(0, first, tokens),
-                     products, launcher);
-            if (desc_.weighted) {
+                mixes_later      ? launcher.scratch(DType::f32, {tokens * desc_.top_k, layout_.format.n})
+                : desc_.weighted ? out
+                                 : as_rows(out);
+            multiply(args, first, tokens, products, launcher);
+            if (mixes_later) {
                 launcher.next().launch(mix_.groups(tokens),
                                        MixArgs{.x = products,
                                                .factors = args.factors.slice(0, first, tokens),
@@ -121,24 +134,30 @@ template <> class Planner<ExpertsDesc> : public Plan {
         return pairs / product.rows + desc_.experts + 1;
     }
 
+    [[nodiscard]] bool mixes_apart(const ProductKernel &product) const {
+        return desc_.weighted && (!product.is_matvec() || product.mixed != desc_.top_k);
+    }
+
     /// Its kernels are the product, the mix if there is one, and the sort if there is one.
-    void add_variant(const Capabilities &capabilities, const ProductKernel &product, int64_t up_to) {
+    Variant &add_variant(const Capabilities &capabilities, const ProductKernel &product) {
         const bool sorted = product.rows > 1;
         const DType out_dtype = *desc_.linear.out_dtype;
         Constants constants = linear_constants(desc_.linear, layout_);
         constants.set("EXPERTS", desc_.experts)
             .set("SORTED", sorted)
+            // A token's own row for each expert is an earlier result, so the launch before did not write the
+            // ids.
+            .set("EARLY_IDS", !sorted && !desc_.shared_input)
+            .set("LATE_IDS", !sorted && desc_.shared_input)
+            .set("MIXES", desc_.weighted && !mixes_apart(product))
             .set("PAIRS_PER_ROW", desc_.shared_input ? desc_.top_k : 1)
-            .set("RESULT_TYPE", desc_.weighted ? DType::f32 : out_dtype);
+            .set("RESULT_TYPE", mixes_apart(product) ? DType::f32 : out_dtype);
         const int64_t pairs = batch_ * desc_.top_k;
-        Variant variant{
-            product.name,
-            {product.spec<LinearArgs>(constants)},
-            up_to,
-            product.needs_alignment,
-            static_cast<std::size_t>(mixed_bytes_ +
-                                     (sorted ? slot_bytes * slots_for(pairs, product) + 4 * pairs : 0))};
-        if (desc_.weighted) {
+        Variant variant = product.variant();
+        variant.kernels = {product.spec<LinearArgs>(constants)};
+        variant.scratch_bytes =
+            mixed_bytes_ + (sorted ? slot_bytes * slots_for(pairs, product) + 4 * pairs : 0);
+        if (mixes_apart(product)) {
             variant.kernels.push_back(
                 kernel<MixArgs>("experts/mix.k", mix_.threads,
                                 mix_.constants().set("TOP_K", desc_.top_k).set("RESULT_TYPE", out_dtype)));
@@ -149,11 +168,13 @@ template <> class Planner<ExpertsDesc> : public Plan {
                                  Constants().set("EXPERTS", desc_.experts).set("BLOCK_M", product.rows)));
         }
         kernels_.push_back(product);
-        variants.push_back(std::move(variant));
+        return variants.emplace_back(std::move(variant));
     }
 
-    void multiply(const ExpertsDesc::Args &args, const Tensor &x, const Tensor &ids, const Tensor &products,
+    void multiply(const ExpertsDesc::Args &args, int64_t first, int64_t tokens, const Tensor &products,
                   const Launcher &launcher) const {
+        const Tensor x = as_rows(args.x.slice(0, first, tokens));
+        const Tensor ids = args.ids.slice(0, first, tokens);
         const ProductKernel &product = kernels_[launcher.variant];
         const int64_t pairs = ids.elements();
         LinearArgs values{.x = x,
@@ -162,18 +183,20 @@ template <> class Planner<ExpertsDesc> : public Plan {
                           .bias = args.bias,
                           .gate_bias = args.gate_bias,
                           .result = products,
-                          .pairs = ids,
+                          .ids = ids,
+                          .early_ids = ids,
+                          .factors = args.factors.slice(0, first, tokens),
                           .m = pairs,
                           .n = layout_.format.n,
                           .x_stride = x.strides[0],
-                          .result_stride = products.strides[0]};
-        int64_t blocks_m = pairs;
+                          .result_stride = products.strides[0],
+                          .factors_stride = {args.factors.strides[0]}};
+        int64_t blocks_m = pairs / product.mixed;
         if (product.rows > 1) {
             blocks_m = slots_for(pairs, product);
             values.slots = launcher.scratch(DType::u8, {slot_bytes * blocks_m}, mixed_bytes_);
             values.pairs = launcher.scratch(DType::i32, {pairs}, mixed_bytes_ + slot_bytes * blocks_m);
-            (desc_.weighted ? launcher.next() : launcher)
-                .next()
+            launcher.next(desc_.weighted ? 2 : 1)
                 .launch(desc_.experts + 1,
                         SortArgs{.ids = ids, .slots = values.slots, .sorted = values.pairs, .pairs = pairs});
         }

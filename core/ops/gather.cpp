@@ -2,6 +2,7 @@
 
 #include "gather/args.h"
 #include "ops/planner.h"
+#include "ops/row_split.h"
 #include "ops/weight_layout.h"
 
 namespace trefoil {

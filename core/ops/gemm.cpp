@@ -1,6 +1,7 @@
 #include "ops/product.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/stream_state.h"
 
@@ -8,10 +9,10 @@ namespace trefoil::detail {
 namespace {
 
 struct MatrixBlock {
-    const char *name;
     int subgroups_m, subgroups_n, tiles_m, tiles_n;
     int step;
     int groups_per_unit; ///< That keep a compute unit busy.
+    Pace pace;
 };
 
 struct PortableBlock {
@@ -19,17 +20,29 @@ struct PortableBlock {
     int rows, columns, threads;
 };
 
-// Weights that go straight to registers are decoded once for each subgroup, so those split n alone.
-constexpr std::array<MatrixBlock, 3> direct_blocks{
-    {{"small", 1, 4, 1, 1, 256, 3}, {"medium", 1, 4, 2, 2, 128, 2}, {"large", 1, 4, 4, 2, 128, 2}}};
+// Weights that go straight to registers are decoded once for each subgroup, so those split n alone. Their
+// blocks grow by 16 rows at a time, or else one more row of x could cost far more than its share.
+constexpr std::array<MatrixBlock, 5> direct_blocks{{{1, 4, 1, 1, 256, 3, {2.6, 1.04}},
+                                                    {1, 4, 2, 2, 128, 3, {4.7, 2.25}},
+                                                    {1, 4, 3, 2, 128, 2, {5.1, 2.87}},
+                                                    {1, 4, 4, 2, 128, 2, {5.1, 3.89}},
+                                                    {1, 4, 5, 2, 128, 2, {5.3, 5.24}}}};
+constexpr MatrixBlock block_below_wgmma{1, 4, 1, 1, 256, 3, {1.57, 0.96}};
+constexpr std::array<MatrixBlock, 9> wgmma_blocks{{{1, 4, 2, 1, 64, 3, {2.77, 1.16}},
+                                                   {1, 4, 3, 1, 64, 3, {2.96, 1.28}},
+                                                   {1, 4, 4, 1, 64, 3, {3.03, 1.61}},
+                                                   {1, 4, 5, 1, 64, 3, {3.12, 1.92}},
+                                                   {1, 4, 6, 1, 64, 3, {3.25, 2.3}},
+                                                   {1, 4, 4, 2, 64, 3, {6.26, 2.12}},
+                                                   {1, 4, 5, 2, 64, 3, {6.65, 2.63}},
+                                                   {1, 4, 6, 2, 64, 3, {7.76, 3.55}},
+                                                   {1, 4, 8, 2, 64, 2, {6.85, 3.61}}}};
 constexpr std::array<MatrixBlock, 3> staged_blocks{
-    {{"small", 2, 2, 1, 1, 64, 2}, {"medium", 2, 2, 2, 2, 64, 2}, {"large", 4, 2, 4, 4, 64, 1}}};
-constexpr std::array<MatrixBlock, 2> wgmma_blocks{
-    {{"small", 1, 4, 4, 1, 64, 3}, {"large", 1, 4, 8, 2, 64, 2}}};
+    {{2, 2, 1, 1, 64, 2, {6, 1}}, {2, 2, 2, 2, 64, 2, {6.5, 2.6}}, {4, 2, 4, 4, 64, 1, {4, 9}}}};
 constexpr std::array<PortableBlock, 2> portable_blocks{{{"small", 32, 64, 128}, {"large", 128, 128, 256}}};
 
 constexpr int wgmma_stages = 6;
-constexpr int least_run = 256;       ///< Fewer values of k are not worth a workgroup of their own.
+constexpr double step_wait = 0.2;    ///< Microseconds.
 constexpr int max_weight_words = 40; ///< Registers for one step's weights in a lane.
 
 /// Whether weights are decoded straight into the matrix unit's registers.
@@ -52,18 +65,22 @@ ProductKernel make_kernel(std::string name, const Product &product, int threads,
 
 ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &product, const char *tier,
                            const MatrixBlock &block, bool aligned) {
+    const int rows = 16 * block.tiles_m * block.subgroups_m;
+    const int columns = 16 * block.tiles_n * block.subgroups_n;
     ProductKernel made =
-        make_kernel(text(tier, "_", block.name, aligned ? "_aligned" : ""), product,
-                    capabilities.subgroup_size * block.subgroups_m * block.subgroups_n,
-                    16 * block.tiles_m * block.subgroups_m, 16 * block.tiles_n * block.subgroups_n);
+        make_kernel(text(tier, "_", rows, "x", columns, aligned ? "_aligned" : ""), product,
+                    capabilities.subgroup_size * block.subgroups_m * block.subgroups_n, rows, columns);
     made.file = "matmul/matrix.k";
     made.needs_alignment = aligned;
     made.tile_type = product.compute;
     made.step = block.step;
     made.units = capabilities.compute_units;
+    made.groups_per_unit = block.groups_per_unit;
+    made.pace = block.pace;
     if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
         made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
     }
+    made.bounds_registers = is_direct(capabilities, product) && aligned;
     made.constants.set("ALIGNED", aligned)
         .set("STEP", block.step)
         .set("SPLITS", made.split_groups > 0)
@@ -76,17 +93,21 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
 
 /// Gives a subgroup a tile for the gate, and no more weights than its registers hold.
 void fit_weights(MatrixBlock &block, const Product &product, bool direct) {
+    const MatrixBlock measured = block;
     const int least_n = product.gated ? 2 : 1;
     block.tiles_n = std::max(block.tiles_n, least_n);
     const auto too_many = [&] {
         return direct && block.tiles_n * block.step / 64 * product.packed->chunk_words() > max_weight_words;
     };
-    while (block.step > 64 && (too_many() || product.packed->chunks() % (block.step / 64) != 0)) {
+    while (block.step > 64 && (too_many() || (direct && product.packed->chunks() % (block.step / 64) != 0))) {
         block.step /= 2;
     }
     while (block.tiles_n > least_n && too_many()) {
         block.tiles_n /= 2;
     }
+    const double wider = std::pow(1.0 * block.tiles_n / measured.tiles_n, 0.65);
+    block.pace = {wider * (block.pace.waiting + step_wait * (1024.0 / block.step - 1024.0 / measured.step)),
+                  wider * block.pace.busy};
 }
 
 std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, const Product &product,
@@ -94,8 +115,11 @@ std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, cons
     fit_weights(block, product, true);
     ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
     made.file = "linear/wgmma.k";
+    made.needs_plain_x = true;
     const int words = block.tiles_n * product.packed->chunk_words();
-    made.constants.set("STAGES", wgmma_stages).set("DEPTH", std::clamp(24 / words, 1, 4));
+    made.constants.set("STAGES", wgmma_stages)
+        .set("BLOCK_ROWS", made.rows)
+        .set("DEPTH", std::clamp((block.tiles_m * block.tiles_n <= 5 ? 36 : 24) / words, 1, 6));
     const bool fits = made.threads <= capabilities.max_threads &&
                       128 * made.rows * wgmma_stages + 2048 <= capabilities.shared_bytes;
     return fits ? std::optional(made) : std::nullopt;
@@ -147,6 +171,9 @@ std::optional<ProductKernel> matrix_kernel(const Capabilities &capabilities, con
 }
 
 ProductKernel portable_kernel(const Capabilities &capabilities, const Product &product, PortableBlock block) {
+    if (product.x_group > 0) {
+        block.rows = std::min(block.rows, 64); // Each sum has an integer beside it.
+    }
     const int shared = 16 * 4 * (block.rows + block.columns + 8);
     if (block.threads > capabilities.max_threads || shared > capabilities.shared_bytes) {
         block.rows /= 2;
@@ -163,65 +190,54 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
 
 /// The most rows of x that are better left to a smaller block than `larger`. It takes over once it is over
 /// half full and its blocks give most units 256 threads. Far fewer blocks do if it can split a layer's k.
-int64_t rows_before(const ProductKernel &larger, const Capabilities &capabilities, const Product &product,
-                    int64_t n) {
+int64_t rows_before(const ProductKernel &larger, const Capabilities &capabilities, const Product &product) {
     const bool splits = larger.split_groups > 0 && product.packed != nullptr;
     const int64_t enough =
         splits ? ceil_div(capabilities.compute_units, 5)
                : ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(larger.threads, 128));
-    const int64_t blocks_m = ceil_div(enough, larger.blocks(1, std::max<int64_t>(n, 1)));
+    const int64_t blocks_m = ceil_div(
+        enough, larger.blocks(1, std::max<int64_t>(product.outputs * std::max(product.experts, 1), 1)));
     return std::max((blocks_m - 1) * larger.rows, larger.rows / 2);
 }
 
 } // namespace
 
-Grid ProductKernel::grid(int64_t block_count, int64_t k) const {
-    // Whole blocks need no merge. They are good enough if they fill the device and load its units evenly.
-    const auto mostly = [](int64_t part, int64_t whole) { return 100 * part >= 85 * whole; };
-    if (split_groups == 0 ||
-        (mostly(block_count, split_groups) && mostly(block_count, round_up(block_count, units)))) {
-        return {block_count};
-    }
-    const int64_t steps = std::max<int64_t>(ceil_div(k, step), 1);
-    const int64_t even_splits = split_groups / block_count;
-    const int64_t run =
-        std::max(ceil_div(least_run, step), mostly(block_count * even_splits, split_groups)
-                                                ? ceil_div(steps, even_splits)
-                                                : ceil_div(block_count * steps, split_groups));
-    if (steps * step <= least_run || block_count * steps > max_extent / 2) {
-        return {block_count};
-    }
-    return {ceil_div(block_count * steps, run), run};
-}
-
-std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const Product &product, int64_t n) {
+std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const Product &product) {
     std::vector<ProductKernel> kernels;
     const auto add = [&](std::optional<ProductKernel> made) {
-        if (!made) {
+        if (!made || std::ranges::count(kernels, made->name, &ProductKernel::name) > 0) {
             return;
         }
         if (!kernels.empty() && kernels.back().tile_type == made->tile_type &&
             kernels.back().needs_alignment == made->needs_alignment &&
             made->rows * made->outputs >= kernels.back().rows * kernels.back().outputs) {
-            kernels.back().up_to = rows_before(*made, capabilities, product, n);
+            kernels.back().up_to = rows_before(*made, capabilities, product);
         }
         kernels.push_back(std::move(*made));
     };
     if (has_matrix_unit(capabilities, product.compute)) {
         const bool direct = is_direct(capabilities, product);
-        const auto &blocks = direct ? direct_blocks : staged_blocks;
-        if (product.may_be_aligned) {
-            add(matrix_kernel(capabilities, product, blocks[0], true));
-            add(matrix_kernel(capabilities, product, blocks[1], true));
-            if (capabilities.wgmma && product.packed != nullptr && product.x_in_compute_type) {
+        const auto add_aligned = [&](std::span<const MatrixBlock> blocks) {
+            for (const MatrixBlock &block : blocks) {
+                add(matrix_kernel(capabilities, product, block, true));
+            }
+        };
+        if (product.may_be_aligned && !direct) {
+            add_aligned(staged_blocks);
+        } else if (product.may_be_aligned) {
+            if (capabilities.wgmma && product.x_is_plain) {
+                add_aligned({&block_below_wgmma, 1});
                 for (const MatrixBlock &block : wgmma_blocks) {
                     add(wgmma_kernel(capabilities, product, block));
                 }
             }
-            add(matrix_kernel(capabilities, product, blocks[2], true));
+            if (kernels.size() <= 1) {
+                add_aligned(direct_blocks);
+            }
+            prefer_fastest(kernels, product);
         }
         // Unaligned loads of both operands need more registers than the large block leaves.
-        add(matrix_kernel(capabilities, product, direct ? blocks[2] : blocks[1], false));
+        add(matrix_kernel(capabilities, product, direct ? direct_blocks[3] : staged_blocks[1], false));
     }
     for (const PortableBlock &block : portable_blocks) {
         add(portable_kernel(capabilities, product, block));

@@ -2,6 +2,7 @@
 
 #include "glu/args.h"
 #include "ops/planner.h"
+#include "ops/row_split.h"
 
 namespace trefoil {
 namespace detail {

@@ -32,26 +32,19 @@ template <> class Planner<MatmulDesc> : public Plan {
         sizes = {size_of_call(desc.batch.min, desc.m.min, desc.n.min),
                  size_of_call(desc.batch.max, desc.m.max, desc.n.max)};
         always_aligned = desc.aligned;
-        Constants constants;
+        Constants constants = plain_product_constants();
         constants.set("X_TYPE", desc.dtype)
             .set("W_TYPE", b_dtype_)
             .set("RESULT_TYPE", out_dtype_)
-            .set_optional("BIAS", desc.bias)
-            .set("ACTIVATION", 0)
-            .set("GATED", false)
-            .set("EXPERTS", 0)
-            .set("HAS_GATE_BIAS", false)
-            .set("HAS_RESIDUAL", false);
+            .set_optional("BIAS", desc.bias);
         const DType compute = desc.compute.value_or(desc.dtype == b_dtype_ ? desc.dtype : DType::f32);
-        kernels_ = gemm_kernels(capabilities,
-                                {.compute = compute, .x_transposed = desc.ta, .w_transposed = !desc.tb},
-                                nominal_width);
+        kernels_ = gemm_kernels(capabilities, {.compute = compute,
+                                               .outputs = nominal_width,
+                                               .x_transposed = desc.ta,
+                                               .w_transposed = !desc.tb});
         for (const ProductKernel &gemm : kernels_) {
-            variants.push_back({gemm.name,
-                                {gemm.spec<MatmulArgs>(constants)},
-                                gemm.up_to,
-                                gemm.needs_alignment,
-                                static_cast<std::size_t>(gemm.partial_bytes())});
+            variants.push_back(gemm.variant());
+            variants.back().kernels = {gemm.spec<MatmulArgs>(constants)};
         }
     }
 
@@ -100,9 +93,11 @@ template <> class Planner<MatmulDesc> : public Plan {
             values.w_batch_strides[slot] = broadcast_stride(args.b, shape, axis);
             values.result_batch_strides[slot] = args.out.strides[axis];
         }
-        const Grid grid = product.grid(values.blocks, values.k);
-        values.run = grid.run;
-        launcher.launch(grid.groups, values);
+        const Schedule schedule = product.schedule(values.blocks, values.k);
+        values.whole = schedule.whole;
+        values.run = schedule.run;
+        values.span = schedule.span;
+        launcher.launch(schedule.groups(values.blocks), values);
     }
 
   private:

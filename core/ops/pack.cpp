@@ -8,6 +8,7 @@ namespace trefoil {
 namespace detail {
 
 TREFOIL_KERNEL_ARGS(PackArgs, PACK_ARGS);
+TREFOIL_KERNEL_ARGS(UnpackArgs, UNPACK_ARGS);
 
 namespace {
 
@@ -30,7 +31,7 @@ Sources plain_sources(const WeightLayout &layout, int64_t scale_rows) {
         return {"PLAIN", {static_cast<DType>(format.type), {format.n, format.k}}};
     }
     if (layout.block_weights != 0) {
-        return {"GGUF", {DType::u8, {format.n, format.k / layout.block_weights * layout.block_bytes}}};
+        return {"GGUF", {DType::u8, {format.n, layout.row_bytes()}}};
     }
     const Dims groups{ceil_div(format.n, scale_rows), ceil_div(format.k, layout.planes[0].group)};
     return {"PLAIN",
@@ -87,6 +88,7 @@ Sources integer_sources(const WeightLayout &layout, Container container) {
 }
 
 Sources sources_of(const WeightLayout &layout, const PackDesc &desc) {
+    require(!desc.format.raw, "raw weights are a checkpoint's own bytes, with nothing to pack or unpack");
     enum_value("container", desc.container, Container::gpt_oss);
     require_between("scale_rows", desc.scale_rows, 1, desc.container == Container::plain ? max_width : 1);
     if (desc.container == Container::plain) {
@@ -116,66 +118,85 @@ std::vector<std::byte> column_order(const WeightLayout &layout, const std::vecto
     return {bytes.begin(), bytes.end()};
 }
 
-} // namespace
-
-template <> class Planner<PackDesc> : public Plan {
+/// Both directions between a container and packed weights.
+template <class KernelArgs> class Transfer : public Plan {
   public:
-    static constexpr const char *name = "pack";
+    static constexpr bool unpacks = std::is_same_v<KernelArgs, UnpackArgs>;
 
-    Planner(const Capabilities & /*capabilities*/, const PackDesc &desc)
-        : layout_(desc.format), sources_(sources_of(layout_, desc)) {
+    explicit Transfer(const PackDesc &desc) : layout_(desc.format), sources_(sources_of(layout_, desc)) {
         require_countable("chunks of 16 x 64 weights", layout_.tiles() * layout_.chunks());
-        require(desc.format.permuted || desc.g_idx.empty(), "g_idx needs a permuted format");
-        if (desc.format.permuted) {
-            table = column_order(layout_, desc.g_idx);
-        }
         Constants constants;
         layout_.describe(constants);
         constants.set("W_K", std::max<int64_t>(desc.format.k, 1))
             .set(text("IMPORT_", sources_.importer), true)
-            .set(text("TYPE_", name_of(desc.format.type)), true)
             .set(text("CONTAINER_", name_of(desc.container)), true)
-            .set("BLOCK_WEIGHTS", layout_.block_weights)
-            .set("BLOCK_BYTES", layout_.block_bytes)
             .set("SCALE_ROWS", desc.scale_rows)
+            .set("UNPACK", unpacks)
+            .set("HAS_ORDER", desc.format.permuted && !unpacks)
             .set("HAS_SCALES", sources_.scale.dtype.has_value())
             .set("HAS_ZEROS", sources_.zero.dtype.has_value())
             .set("HAS_OFFSETS", sources_.offset.dtype.has_value());
-        variants = {{"portable", {kernel<PackArgs>("weights/pack.k", pack_threads, constants)}}};
+        variants = {{"portable", {kernel<KernelArgs>("weights/pack.k", pack_threads, constants)}}};
     }
 
     Call check(const PackDesc::Args &args, Operands &operands) const {
-        operands.input("w", args.w, sources_.w.dtype, sources_.w.shape);
-        operands.input("scale", args.scale, sources_.scale.dtype, sources_.scale.shape);
-        operands.input("zero", args.zero, sources_.zero.dtype, sources_.zero.shape);
-        operands.input("offset", args.offset, sources_.offset.dtype, sources_.offset.shape);
-        check_weights("the packed weights", args.packed, &layout_, operands, true);
-        for (const Tensor *tensor : {&args.w, &args.scale, &args.zero, &args.offset}) {
-            require_countable("bytes from one row to the next", pitch(*tensor));
-        }
+        const auto add = [&](const char *name, const Tensor &tensor, const Source &source) {
+            unpacks ? operands.output(name, tensor, source.dtype, source.shape)
+                    : operands.input(name, tensor, source.dtype, source.shape);
+            require_countable("bytes from one row to the next", pitch(tensor));
+        };
+        add("w", args.w, sources_.w);
+        add("scale", args.scale, sources_.scale);
+        add("zero", args.zero, sources_.zero);
+        add("offset", args.offset, sources_.offset);
+        check_weights("the packed weights", args.packed, &layout_, operands, !unpacks);
         return {};
     }
 
     void launch(const PackDesc::Args &args, const Launcher &launcher) const {
         launcher.launch(
             ceil_div(layout_.tiles() * layout_.chunks(), pack_threads / 32),
-            PackArgs{.source = args.w,
-                     .scales = args.scale,
-                     .zeros = args.zero,
-                     .offsets = args.offset,
-                     .order = launcher.table,
-                     .result = args.packed.bytes,
-                     .n = layout_.format.n,
-                     .pitches = {pitch(args.w), pitch(args.scale), pitch(args.zero), pitch(args.offset)}});
+            KernelArgs{.codes = args.w,
+                       .scales = args.scale,
+                       .zeros = args.zero,
+                       .offsets = args.offset,
+                       .order = launcher.table,
+                       .tiles = args.packed.bytes,
+                       .n = layout_.format.n,
+                       .pitches = {pitch(args.w), pitch(args.scale), pitch(args.zero), pitch(args.offset)}});
     }
+
+  protected:
+    WeightLayout layout_;
 
   private:
     static int64_t pitch(const Tensor &tensor) {
         return outer_strides<1>(tensor)[0] * static_cast<int64_t>(size_of(tensor.dtype));
     }
 
-    WeightLayout layout_;
     Sources sources_;
+};
+
+} // namespace
+
+template <> class Planner<PackDesc> : public Transfer<PackArgs> {
+  public:
+    static constexpr const char *name = "pack";
+
+    Planner(const Capabilities & /*capabilities*/, const PackDesc &desc) : Transfer(desc) {
+        require(desc.format.permuted || desc.g_idx.empty(), "g_idx needs a permuted format");
+        if (desc.format.permuted) {
+            table = column_order(layout_, desc.g_idx);
+        }
+    }
+};
+
+template <> class Planner<UnpackDesc> : public Transfer<UnpackArgs> {
+  public:
+    static constexpr const char *name = "unpack";
+
+    Planner(const Capabilities & /*capabilities*/, const UnpackDesc &desc)
+        : Transfer({desc.format, desc.container, desc.scale_rows}) {}
 };
 
 } // namespace detail
@@ -188,5 +209,6 @@ std::string_view name_of(Container container) {
 }
 
 template class Op<PackDesc>;
+template class Op<UnpackDesc>;
 
 } // namespace trefoil

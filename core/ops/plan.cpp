@@ -8,7 +8,11 @@ namespace trefoil::detail {
 
 std::size_t Plan::choose(const Call &call) const {
     const auto suits = [&](const Variant &variant) {
-        return call.size <= variant.up_to && (call.aligned || !variant.needs_alignment);
+        const auto holds = [&](const Range &window) {
+            return call.size >= window.min && call.size <= window.max;
+        };
+        return (call.size <= variant.up_to || std::ranges::any_of(variant.windows, holds)) &&
+               (call.aligned || !variant.needs_alignment);
     };
     return std::ranges::find_if(variants.begin(), variants.end() - 1, suits) - variants.begin();
 }
@@ -27,11 +31,17 @@ std::size_t Plan::find(std::string_view name) const {
 }
 
 std::vector<std::size_t> Plan::ladder() const {
-    // Each run of sizes with one choice ends at some variant's `up_to`, or at the end of the range.
+    // Each run of sizes with one choice ends at some variant's `up_to` or window, or at the end of the range.
     std::set<std::size_t> chosen;
-    for (const Variant &variant : variants) {
-        const int64_t size = std::min(std::max({variant.up_to, sizes.min, int64_t{1}}), sizes.max);
+    const auto choose_at = [&](int64_t end) {
+        const int64_t size = std::min(std::max({end, sizes.min, int64_t{1}}), sizes.max);
         chosen.insert({choose({size, true}), choose({size, always_aligned})});
+    };
+    for (const Variant &variant : variants) {
+        choose_at(variant.up_to);
+        for (const Range &window : variant.windows) {
+            choose_at(window.max);
+        }
     }
     return {chosen.begin(), chosen.end()};
 }
@@ -57,21 +67,6 @@ std::vector<std::string> Plan::sources(Api api, const Capabilities &capabilities
         list.push_back(source_of(spec, api, capabilities));
     }
     return list;
-}
-
-RowSplit RowSplit::by_octets(const Capabilities &capabilities, int64_t width) {
-    const int64_t octets = std::max<int64_t>(ceil_div(width, 8), 1);
-    const int64_t team = std::min<int64_t>(power_of_two_above(octets), 32);
-    return {width, threads_up_to(capabilities, 256), team, ceil_div(octets, team)};
-}
-
-RowSplit RowSplit::by_rows(const Capabilities &capabilities, int64_t width) {
-    const int64_t team = threads_up_to(capabilities, power_of_two_above(ceil_div(width, 16)));
-    return {width, std::max<int64_t>(team, 128), team, 1};
-}
-
-Constants RowSplit::constants() const {
-    return Constants().set("WIDTH", width).set("TEAM", team).set("SEGMENTS", segments);
 }
 
 int threads_up_to(const Capabilities &capabilities, int64_t wanted) {

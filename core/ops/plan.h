@@ -13,6 +13,7 @@ struct Variant {
     int64_t up_to = INT64_MAX;
     bool needs_alignment = false;
     std::size_t scratch_bytes = 0;
+    std::vector<Range> windows; ///< Of further sizes at which it is preferred.
 };
 
 /// What the choice of a variant depends on in one call. Each planner has its own measure of size.
@@ -46,22 +47,6 @@ struct Plan {
 ///     Call check(const Desc::Args &, Operands &) const;         checks one call
 ///     void launch(const Desc::Args &, const Launcher &) const;  lists its launches
 template <class Desc> class Planner;
-
-/// How TEAM and SEGMENTS of kernels/common/rows.h are chosen, and the grid that follows from them.
-struct RowSplit {
-    /// One octet for each thread.
-    static RowSplit by_octets(const Capabilities &capabilities, int64_t width);
-    /// A whole row for each team, as a reduction needs.
-    static RowSplit by_rows(const Capabilities &capabilities, int64_t width);
-
-    [[nodiscard]] Constants constants() const;
-    [[nodiscard]] int64_t groups(int64_t rows) const { return ceil_div(rows, threads / team) * segments; }
-
-    int64_t width = 0;
-    int64_t threads = 0;
-    int64_t team = 0;
-    int64_t segments = 0;
-};
 
 /// The largest workgroup up to `wanted`, which is a power of two, that the device allows.
 int threads_up_to(const Capabilities &capabilities, int64_t wanted);

@@ -1,5 +1,6 @@
 #include "trefoil/reorder.h"
 
+#include "ops/image.h"
 #include "ops/planner.h"
 #include "reorder/args.h"
 
@@ -10,34 +11,9 @@ TREFOIL_KERNEL_ARGS(ReorderArgs, REORDER_ARGS);
 
 namespace {
 
-/// Which axis of a tensor is which. `block` is the axis of C4, or -1.
-struct Axes {
-    int n, h, w, block, channel;
-
-    [[nodiscard]] bool blocked() const { return block >= 0; }
-
-    [[nodiscard]] Dims shape(int64_t images, int64_t channels, int64_t height, int64_t width) const {
-        Dims dims = any_shape(blocked() ? 5 : 4);
-        dims[n] = images;
-        dims[h] = height;
-        dims[w] = width;
-        dims[channel] = blocked() ? 4 : channels;
-        if (blocked()) {
-            dims[block] = ceil_div(channels, 4);
-        }
-        return dims;
-    }
-
-    [[nodiscard]] std::array<int64_t, 5> strides(const Tensor &tensor) const {
-        const Dims &all = tensor.strides;
-        return {all[n], all[h], all[w], blocked() ? all[block] : 0, all[channel]};
-    }
-};
-
-Axes axes_of(const char *name, Layout layout) {
-    constexpr std::array<Axes, 4> table{
-        {{0, 2, 3, -1, 1}, {0, 1, 2, -1, 3}, {0, 2, 3, 1, 4}, {1, 2, 3, 0, 4}}};
-    return table[enum_value(name, layout, Layout::c4nhw4)];
+std::array<int64_t, 5> strides_of(const Tensor &tensor, const Axes &axes) {
+    const Dims &all = tensor.strides;
+    return {all[axes.n], all[axes.h], all[axes.w], axes.blocked() ? all[axes.block] : 0, all[axes.channel]};
 }
 
 } // namespace
@@ -47,8 +23,8 @@ template <> class Planner<ReorderDesc> : public Plan {
     static constexpr const char *name = "reorder";
 
     Planner(const Capabilities &capabilities, const ReorderDesc &desc)
-        : desc_(desc), out_dtype_(desc.out_dtype.value_or(desc.dtype)), from_(axes_of("from", desc.from)),
-          to_(axes_of("to", desc.to)), threads_(threads_up_to(capabilities, 256)) {
+        : desc_(desc), out_dtype_(desc.out_dtype.value_or(desc.dtype)), from_(Axes::of("from", desc.from)),
+          to_(Axes::of("to", desc.to)), threads_(threads_up_to(capabilities, 256)) {
         require_between("channels", desc.channels, 0, max_extent);
         require_float("dtype", desc.dtype);
         require_float("out_dtype", desc.out_dtype);
@@ -74,15 +50,15 @@ template <> class Planner<ReorderDesc> : public Plan {
 
     void launch(const ReorderDesc::Args &args, const Launcher &launcher) const {
         const Dims &x = args.x.shape;
-        const int64_t blocks = x[from_.n] * x[from_.h] * x[from_.w] * ceil_div(desc_.channels, 4);
+        const int64_t blocks = from_.pixels(x) * ceil_div(desc_.channels, 4);
         require_countable("blocks of four channels", blocks);
         launcher.launch(ceil_div(blocks, threads_), ReorderArgs{.x = args.x,
                                                                 .result = args.out,
                                                                 .images = x[from_.n],
                                                                 .height = x[from_.h],
                                                                 .width = x[from_.w],
-                                                                .x_strides = from_.strides(args.x),
-                                                                .result_strides = to_.strides(args.out)});
+                                                                .x_strides = strides_of(args.x, from_),
+                                                                .result_strides = strides_of(args.out, to_)});
     }
 
   private:

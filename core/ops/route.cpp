@@ -1,6 +1,7 @@
 #include "trefoil/route.h"
 
 #include "ops/planner.h"
+#include "ops/row_split.h"
 #include "ops/selection.h"
 
 namespace trefoil {

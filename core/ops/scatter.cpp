@@ -1,6 +1,7 @@
 #include "trefoil/scatter.h"
 
 #include "ops/planner.h"
+#include "ops/row_split.h"
 #include "scatter/args.h"
 
 namespace trefoil {

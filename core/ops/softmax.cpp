@@ -1,6 +1,7 @@
 #include "trefoil/softmax.h"
 
 #include "ops/planner.h"
+#include "ops/row_split.h"
 #include "softmax/args.h"
 
 namespace trefoil {

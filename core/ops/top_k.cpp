@@ -1,6 +1,7 @@
 #include "trefoil/top_k.h"
 
 #include "ops/planner.h"
+#include "ops/row_split.h"
 #include "ops/selection.h"
 
 namespace trefoil {

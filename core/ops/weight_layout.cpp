@@ -1,5 +1,7 @@
 #include "ops/weight_layout.h"
 
+#include <numeric>
+
 namespace trefoil {
 namespace detail {
 namespace {
@@ -65,13 +67,15 @@ template <class Value> std::string by_plane(std::size_t count, Value value) {
 void check_format(const char *name, const PackedWeights &weights, const WeightLayout *layout) {
     if (weights.bytes && layout != nullptr) {
         const WeightFormat &given = weights.format;
-        require(weights.layout == weight_layout, name, " are in layout ", weights.layout,
+        require(given.raw || weights.layout == weight_layout, name, " are in layout ", weights.layout,
                 ", but this version reads layout ", weight_layout, "; pack them again");
         require(given == layout->format, name, " are ", name_of(given.type), " ", given.n, " x ", given.k,
                 " in a format that is not the descriptor's (", name_of(layout->format.type), " ",
                 layout->format.n, " x ", layout->format.k, ")");
-        require(weights.bytes.offset % 16 == 0, name, " start at byte ", weights.bytes.offset,
-                ", which is not a multiple of 16");
+        // A stack of blocks with an odd size has matrices at any byte.
+        const int alignment = !given.raw ? 16 : 2 - layout->block_bytes % 2;
+        require(weights.bytes.offset % alignment == 0, name, " start at byte ", weights.bytes.offset,
+                ", which is not a multiple of ", alignment);
         require(weights.bytes.dense(), name, " must be dense");
     }
 }
@@ -97,9 +101,17 @@ WeightLayout::WeightLayout(const WeightFormat &format) : format(format) {
             "zero, fixed_zero, offset and permuted are not for ", recipe.name, " weights");
     require(block_weights == 0 || format.k % block_weights == 0, "k is ", format.k, ", but ", recipe.name,
             " needs a multiple of ", block_weights);
+    require(block_weights != 0 || !format.raw, "raw is for GGUF types, not for ", recipe.name, " weights");
     if (grouped) {
         describe_groups();
     }
+    for (Plane &plane : planes) {
+        plane.groups_in_word = format.raw ? 1 : plane.groups_in_word;
+    }
+}
+
+Dims WeightLayout::shape() const {
+    return format.raw ? Dims{format.n, row_bytes()} : Dims{tiles() + (format.permuted ? 1 : 0), tile_bytes()};
 }
 
 void WeightLayout::describe_groups() {
@@ -136,15 +148,20 @@ int64_t WeightLayout::plane_start(std::size_t index) const {
     return words;
 }
 
-bool WeightLayout::regular() const {
-    return std::ranges::all_of(planes, [](const Plane &plane) { return plane.group % 16 == 0; });
+int64_t WeightLayout::common_group() const {
+    int64_t group = 64;
+    for (const Plane &plane : planes) {
+        group = std::gcd(group, plane.group);
+    }
+    return group;
 }
 
-int WeightLayout::chunk_words() const {
+int WeightLayout::chunk_words(bool scales_sums) const {
+    const int columns = scales_sums ? 32 : 64;
     int words = bits;
     for (const Plane &plane : planes) {
-        const int loads = plane.span() % 64 == 0 ? 1 : plane.span() == 32 ? 2 : 4;
-        words += plane.words() * (regular() ? loads : 16);
+        words +=
+            plane.words() * (regular() ? columns / static_cast<int>(std::gcd(plane.span(), columns)) : 16);
     }
     return words;
 }
@@ -157,7 +174,12 @@ void WeightLayout::describe(Constants &constants) const {
         .set("W_TYPE", code == Code::floating ? static_cast<DType>(format.type) : DType::u8)
         .set("W_TILE_BYTES", tile_bytes())
         .set("W_PERMUTED", format.permuted)
+        .set("W_RAW", format.raw)
+        .set(text("TYPE_", name_of(format.type)), true)
+        .set("BLOCK_WEIGHTS", block_weights)
+        .set("BLOCK_BYTES", block_bytes)
         .set("W_PLANES", std::ssize(planes))
+        .set("W_COMMON_GROUP", common_group())
         .set("W_METAS", regular() ? 1 : 4);
     constexpr std::array roles{"SCALE", "ZERO", "OFFSET", "SUBSCALE", "SUBOFFSET"};
     for (std::size_t role = 0; role < roles.size(); role++) {
@@ -189,7 +211,7 @@ void check_stack(const char *name, const PackedWeights &weights, const WeightLay
                  Operands &operands) {
     check_format(name, weights, layout);
     operands.input(name, weights.bytes, when(layout != nullptr, DType::u8),
-                   layout != nullptr ? Dims{count, layout->tiles(), layout->tile_bytes()} : Dims());
+                   layout != nullptr ? Dims{count, layout->shape()[0], layout->shape()[1]} : Dims());
 }
 
 } // namespace detail

@@ -20,13 +20,14 @@ enum class Role { scale, zero, offset, subscale, suboffset };
 /// One value for each group of columns of each row.
 struct Plane {
     /// The columns that one word covers.
-    [[nodiscard]] int64_t span() const { return group * std::max(16 / bits, 1); }
+    [[nodiscard]] int64_t span() const { return group * groups_in_word; }
     [[nodiscard]] int words() const { return bits == 32 ? 2 : 1; }
 
     Role role;
     Field field;
     int bits;
     int64_t group;
+    int groups_in_word = std::max(16 / bits, 1);
 };
 
 struct WeightLayout {
@@ -39,10 +40,16 @@ struct WeightLayout {
     [[nodiscard]] int64_t chunks() const { return ceil_div(format.k, 64); }
     [[nodiscard]] int64_t tiles() const { return ceil_div(format.n, 16); }
     [[nodiscard]] int64_t tile_bytes() const { return 4 * plane_start(planes.size()); }
-    /// Tiles by bytes. A permuted matrix keeps the order of its columns in one more tile.
-    [[nodiscard]] Dims shape() const { return {tiles() + (format.permuted ? 1 : 0), tile_bytes()}; }
-    /// The registers that a lane needs to hold its share of a chunk.
-    [[nodiscard]] int chunk_words() const;
+    /// Tiles by bytes; a permuted matrix keeps the order of its columns in one more tile. If raw, rows by
+    /// bytes.
+    [[nodiscard]] Dims shape() const;
+    [[nodiscard]] int64_t row_bytes() const { return format.k / block_weights * block_bytes; }
+    /// The registers that a lane needs to hold its share of a chunk, with or without SCALES_SUMS.
+    [[nodiscard]] int chunk_words(bool scales_sums = false) const;
+    /// The greatest divisor of 64 that divides every plane's group.
+    [[nodiscard]] int64_t common_group() const;
+    /// Whether each fragment of 16 columns lies in one group of each plane.
+    [[nodiscard]] bool regular() const { return common_group() >= 16; }
 
     WeightFormat format;
     Code code = Code::floating;
@@ -56,7 +63,6 @@ struct WeightLayout {
     void describe_groups();
     /// In words from the start of a tile.
     [[nodiscard]] int64_t plane_start(std::size_t index) const;
-    [[nodiscard]] bool regular() const;
 };
 
 /// Without a `layout` the weights must be absent.

@@ -50,6 +50,8 @@ struct Signature {
     bool spilled = false;
     /// If not 0, the kernel must run in full subgroups of Capabilities::subgroup_size, which this repeats.
     int subgroup_size = 0;
+    /// If not 0, the workgroups take equally long, and at most this many should share a compute unit.
+    int spread_groups = 0;
 };
 
 /// The most bytes of addresses and values in any signature.
@@ -135,6 +137,7 @@ inline Capabilities ptx_capabilities(int sm) {
     const MatrixShape shape = sm >= 80 ? MatrixShape{16, 8, 16} : MatrixShape{};
     return {.subgroup_size = 32,
             .half2 = true,
+            .dot4 = true,
             .matrix_f16 = shape,
             .matrix_bf16 = shape,
             .tile_registers = sm >= 80,

@@ -64,9 +64,12 @@ std::shared_ptr<Memory> DeviceState::allocate_with(std::span<const std::byte> co
 
 Kernel DeviceState::compile(const KernelSpec &spec, const Capabilities &assumed) {
     Kernel kernel{&programs.get(source_of(spec, backend->info().api, assumed), signature_of(spec, assumed))};
-    for (std::size_t i = 0; i < spec.buffers.size(); i++) {
-        kernel.buffer_mask |= spec.has(spec.buffers[i]) ? 1U << i : 0;
-    }
+    int field = 0;
+    const auto note = [&](const auto &entry) {
+        kernel.field_mask |= uint64_t{spec.has(entry.when)} << field++;
+    };
+    std::ranges::for_each(spec.buffers, note);
+    std::ranges::for_each(spec.values, note);
     return kernel;
 }
 
@@ -79,6 +82,7 @@ Capabilities limited(Capabilities capabilities, const Limits &limits) {
     capabilities.shared_bytes = std::min(capabilities.shared_bytes, limits.shared_bytes);
     capabilities.argument_bytes = std::min(capabilities.argument_bytes, limits.argument_bytes);
     capabilities.half2 &= limits.half2;
+    capabilities.dot4 &= limits.dot4;
     capabilities.workgroup_ordering &= limits.workgroup_ordering;
     capabilities.dependent_launch &= limits.dependent_launch;
     capabilities.tile_registers &= limits.tile_registers;

@@ -6,10 +6,10 @@
 
 namespace trefoil::detail {
 
-/// A compiled kernel, and which buffers of its argument list it takes.
+/// A compiled kernel, and which fields of its argument list it takes. Buffers come before values there.
 struct Kernel {
     const Program *program = nullptr;
-    uint32_t buffer_mask = 0;
+    uint64_t field_mask = 0;
 };
 
 class DeviceState : public std::enable_shared_from_this<DeviceState> {

@@ -24,6 +24,10 @@ class Constants {
     /// HAS_<name>, and <name>_TYPE if it is there.
     Constants &set_optional(const std::string &name, std::optional<DType> dtype);
 
+    /// These, and over them `others`.
+    [[nodiscard]] Constants with(const Constants &others) const;
+
+    bool operator==(const Constants &) const = default;
     [[nodiscard]] const std::map<std::string, std::string> &all() const { return values_; }
 
   private:
@@ -39,17 +43,29 @@ struct ValueField {
     const char *type;
     const char *name;
     int count; ///< 0 for a scalar.
+    const char *when = "ALWAYS";
 };
 
 struct KernelSpec {
     std::string file; ///< Under kernels/.
-    int threads = 0;  ///< A power of two, and whole subgroups.
+    int threads = 0;  ///< Whole subgroups.
     Constants constants;
     std::vector<BufferField> buffers;
     std::vector<ValueField> values;
     std::optional<DType> tile_type; ///< The operand type, if it uses the matrix unit.
 
-    [[nodiscard]] bool has(const BufferField &buffer) const;
+    int groups_per_unit =
+        1; ///< That should fit on a compute unit. Where it can, the compiler bounds registers by it.
+    bool spreads = false; ///< Its workgroups take equally long, so they should load all units alike.
+
+    /// Where `file` includes "instance 0" and so on, it gets this file, compiled with those constants too.
+    std::string instance_file;
+    std::vector<Constants> instances;
+
+    /// For the `when` of a field.
+    [[nodiscard]] bool has(std::string_view when) const;
+    /// The number of the instance with these constants, which is added if it is new.
+    int64_t instance_with(const Constants &wanted);
 };
 
 Signature signature_of(const KernelSpec &spec, const Capabilities &capabilities);
@@ -69,7 +85,7 @@ template <class Args> KernelSpec kernel(std::string file, int64_t threads, Const
 
 // TREFOIL_KERNEL_ARGS(Name, LIST) makes the struct that a planner fills for a launch. The kernel's `args`
 // is declared from the same list, so the two cannot drift. LIST(BUFFER, VALUE, VALUES) has entries
-//   BUFFER(name, use, when)   VALUE(int or float, name)   VALUES(name, count of ints)
+//   BUFFER(name, use, when)   VALUE(int or float, name)   VALUES(name, count of ints[, when])
 // NOLINTBEGIN(bugprone-macro-parentheses): the parameters are names.
 #define TREFOIL_SKIP(...)
 #define TREFOIL_BUFFER_MEMBER(name, use, when) Span name;
@@ -78,12 +94,9 @@ template <class Args> KernelSpec kernel(std::string file, int64_t threads, Const
 #define TREFOIL_VALUE_MEMBER(type, name) host_##type name = 0;
 #define TREFOIL_VALUE_FIELD(type, name) {#type, #name, 0},
 #define TREFOIL_VALUE_VISIT(type, name) sink.value(name);
-#define TREFOIL_VALUES_MEMBER(name, count) std::array<int64_t, count> name{};
-#define TREFOIL_VALUES_FIELD(name, count) {"int", #name, count},
-#define TREFOIL_VALUES_VISIT(name, count)                                                                    \
-    for (const int64_t value : name) {                                                                       \
-        sink.value(value);                                                                                   \
-    }
+#define TREFOIL_VALUES_MEMBER(name, count, ...) std::array<int64_t, count> name{};
+#define TREFOIL_VALUES_FIELD(name, count, ...) {"int", #name, count __VA_OPT__(, #__VA_ARGS__)},
+#define TREFOIL_VALUES_VISIT(name, ...) sink.values(name);
 #define TREFOIL_KERNEL_ARGS(Name, LIST)                                                                      \
     struct Name {                                                                                            \
         using host_int = int64_t;                                                                            \

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
 #include "runtime/device_state.h"
 
@@ -19,21 +20,29 @@ struct Usage {
 /// One launch's arguments, in the form that backends take.
 class Arguments {
   public:
-    template <class Args> Arguments(const Kernel &kernel, const Args &args) : wanted_(kernel.buffer_mask) {
+    template <class Args> Arguments(const Kernel &kernel, const Args &args) : wanted_(kernel.field_mask) {
         static_assert(sizeof(Args) <= max_buffers * sizeof(Span) && sizeof(Args) / 2 <= max_argument_bytes);
         args.visit(*this);
     }
 
     void buffer(const Span &span, Use use) {
-        if ((wanted_ & 1) != 0) {
+        if (wants_next()) {
             // An empty view is never touched, but its offset may lie anywhere.
             addresses_[buffers_] = {span.start.memory, span.bytes > 0 ? span.start.offset : 0};
             usages_[buffers_++] = {span, use};
         }
-        wanted_ >>= 1;
     }
-    void value(int64_t number) { append(static_cast<int32_t>(number)); }
-    void value(float number) { append(number); }
+    void value(int64_t number) { values({&number, 1}); }
+    void value(float number) {
+        if (wants_next()) {
+            append(number);
+        }
+    }
+    void values(std::span<const int64_t> numbers) {
+        for (const int64_t number : numbers.first(wants_next() ? numbers.size() : 0)) {
+            append(static_cast<int32_t>(number));
+        }
+    }
 
     [[nodiscard]] std::span<const Address> addresses() const { return {addresses_.data(), buffers_}; }
     [[nodiscard]] std::span<const Usage> usages() const { return {usages_.data(), buffers_}; }
@@ -42,12 +51,14 @@ class Arguments {
   private:
     static constexpr std::size_t max_buffers = 32;
 
+    bool wants_next() { return (std::exchange(wanted_, wanted_ >> 1) & 1) != 0; }
+
     template <class T> void append(T number) {
         std::memcpy(&values_[value_bytes_], &number, sizeof number);
         value_bytes_ += sizeof number;
     }
 
-    uint32_t wanted_;
+    uint64_t wanted_;
     std::size_t buffers_ = 0;
     std::size_t value_bytes_ = 0;
     std::array<Address, max_buffers> addresses_;

@@ -14,8 +14,14 @@ typedef GLOBAL char * ptr;
 #define EXACT
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+#if INSTANCES
+#define CTX const Own args, LOCAL Shared *smem
+#else
 #define CTX const Args args, LOCAL Shared *smem
+#endif
 #define PASS args, smem
+#define PASS_AS(own) own, smem
+#define LAUNCH args
 #define SMEM(name) smem->name
 #define SMEM_WORD(name, i) ((LOCAL u32 *)smem->name)[i]
 
@@ -27,7 +33,7 @@ typedef GLOBAL char * ptr;
     } Shared;                                                                                                \
     typedef char shared_memory_fits[sizeof(Shared) <= SHARED_LIMIT ? 1 : -1];
 #define KERNEL ENTRY(wait_for_previous())
-#define EARLY_KERNEL ENTRY((void)0)
+#define LAUNCH_KERNEL ENTRY((void)0)
 
 #if HAS_DEPENDENT_LAUNCH
 #define wait_for_previous()                                                                                  \
@@ -43,7 +49,7 @@ FN ptr skip(ptr p, int bytes) { return p + (u32)bytes; }
 FN u32 word_of(u32x4 words, int i) {
     return i == 0 ? words.x : i == 1 ? words.y : i == 2 ? words.z : words.w;
 }
-FN bool is_aligned(ptr p) { return ((size_t)p & 15) == 0; }
+FN u32 address_bits(ptr p) { return (size_t)p; }
 
 #define ACCESSORS(name, type, stored)                                                                        \
     FN type load_##name(ptr p, int i) { return ((GLOBAL const stored *)p)[i]; }                              \
@@ -53,6 +59,14 @@ ACCESSORS(u16, u32, unsigned short)
 ACCESSORS(u32, u32, u32)
 ACCESSORS(u32x2, u32x2, u32x2)
 ACCESSORS(u32x4, u32x4, u32x4)
+
+// Sets the bits of byte i that `mask` has, while other threads may set the rest.
+FN void replace_bits(ptr p, int i, u32 mask, u32 bits) {
+    int shift = 8 * (address_bits(p + i) & 3);
+    GLOBAL u32 * word = (GLOBAL u32 *)(p + i - shift / 8);
+    atomic_and(word, ~(mask << shift));
+    atomic_or(word, (bits & mask) << shift);
+}
 
 #if PTX
 #include "dialect/ptx.h"

@@ -2,17 +2,20 @@
 #define GLOBAL
 #define LOCAL
 #define FN __device__ __forceinline__
+#define make_u32x2 make_uint2
 #define make_u32x4 make_uint4
 #define float_bits __float_as_uint
 #define bits_float __uint_as_float
 #define high_product __umulhi
+#define atomic_and atomicAnd
+#define atomic_or atomicOr
 #define fmax fmaxf
 #define fmin fminf
 #define fabs fabsf
 #define log2 log2f
 #define rsqrt rsqrtf
-#define THREAD ((int)threadIdx.x & (THREADS - 1))
-#define GROUP ((int)blockIdx.x)
+#define THREAD ((int)threadIdx.x & THREAD_MASK)
+#define LAUNCH_GROUP ((int)blockIdx.x)
 #define sync __syncthreads
 #define shared_address(p) ((u32)__cvta_generic_to_shared(p))
 typedef unsigned long long u64;
@@ -27,10 +30,10 @@ struct Args {
 // Shared memory past 48 KiB has to be dynamic. The backend reads its size off `trefoil_shared_size`.
 #define ENTRY(start)                                                                                         \
     __device__ char trefoil_shared_size[sizeof(Shared)];                                                     \
-    FN void body(CTX);                                                                                       \
-    extern "C" __global__ __launch_bounds__(THREADS, 1) void KERNEL_NAME(const Args args) {                  \
+    FN void body(const Args args, LOCAL Shared * smem);                                                      \
+    extern "C" __global__ __launch_bounds__(THREADS, GROUPS_PER_UNIT) void KERNEL_NAME(const Args args) {    \
         extern __shared__ __align__(16) char smem[];                                                         \
         start;                                                                                               \
         body(args, (Shared *)smem);                                                                          \
     }                                                                                                        \
-    FN void body(CTX)
+    FN void body(const Args args, LOCAL Shared * smem)

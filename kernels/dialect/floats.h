@@ -27,18 +27,15 @@ FN u32x4 bits_of4(float x, float y, float z, float w) {
     return make_u32x4(float_bits(x), float_bits(y), float_bits(z), float_bits(w));
 }
 
-#ifndef HAS_LOOK_UP
-FN u32 look_up(u32x4 table, u32 nibble) {
-    u32 word = (nibble & 8u) == 0u ? ((nibble & 4u) == 0u ? table.x : table.y)
-                                   : ((nibble & 4u) == 0u ? table.z : table.w);
-    return (word >> (8u * (nibble & 3u))) & 0xffu;
-}
-
-// Of a table of sixteen bytes, the entries for nibbles j and j + 4, in bytes 0 and 2. The rest is undefined.
-FN u32 look_up_pair(u32x4 table, u32 nibbles, int j) {
-    return look_up(table, nibbles >> (4 * j)) | (look_up(table, nibbles >> (4 * j + 16)) << 16);
+#if !HAS_DOT4
+// `sum` plus the products of the four signed bytes of each word.
+FN int dot4(u32 a, u32 b, int sum) {
+    EACH(i, 4) { sum += (to_int(a << (8 * i)) >> 24) * (to_int(b << (8 * i)) >> 24); }
+    return sum;
 }
 #endif
+
+FN bool is_aligned(ptr p) { return (address_bits(p) & 15u) == 0u; }
 
 FN int load_int(ptr p, int i) { return to_int(load_u32(p, i)); }
 
@@ -81,6 +78,17 @@ FN Octet octet_of(float value) {
 FN Octet plus(Octet a, Octet b) {
     EACH(i, 8) { a.at[i] += b.at[i]; }
     return a;
+}
+
+FN Octet times(Octet a, Octet b) {
+    EACH(i, 8) { a.at[i] *= b.at[i]; }
+    return a;
+}
+
+FN float sum_of_squares(Octet values) {
+    float sum = 0.0f;
+    EACH(i, 8) { sum += values.at[i] * values.at[i]; }
+    return sum;
 }
 
 FN Raw raw_of(u32x4 low, u32x4 high) {
@@ -133,22 +141,33 @@ FN Raw load_aligned(ptr row, int index, bool inside, int type) {
     return raw;
 }
 
+// An octet as it was loaded one element at a time.
+STRUCT(Elements) {
+    u32 bits[8];
+};
+
+FN Raw raw_of_elements(Elements e, int type) {
+    if (type == F32) {
+        return raw_of(make_u32x4(e.bits[0], e.bits[1], e.bits[2], e.bits[3]),
+                      make_u32x4(e.bits[4], e.bits[5], e.bits[6], e.bits[7]));
+    }
+    u32x4 pairs = make_u32x4(e.bits[0] | (e.bits[1] << 16), e.bits[2] | (e.bits[3] << 16),
+                             e.bits[4] | (e.bits[5] << 16), e.bits[6] | (e.bits[7] << 16));
+    return raw_of(pairs, pairs);
+}
+
 // Octet `index` of any row of `width` elements, with zeros past its end.
 FN Raw load_raw(ptr row, int index, int width, int type) {
     int count = width - 8 * index;
     if (count <= 0 || (count >= 8 && is_aligned(row))) {
         return load_aligned(row, index, count > 0, type);
     }
-    u32 b[8];
+    Elements elements;
     EACH(i, 8) {
-        b[i] = load_bits(row, 8 * index + min(i, count - 1), type) & (i < count ? 0xffffffffu : 0u);
+        elements.bits[i] =
+            load_bits(row, 8 * index + min(i, count - 1), type) & (i < count ? 0xffffffffu : 0u);
     }
-    if (type == F32) {
-        return raw_of(make_u32x4(b[0], b[1], b[2], b[3]), make_u32x4(b[4], b[5], b[6], b[7]));
-    }
-    u32x4 pairs =
-        make_u32x4(b[0] | (b[1] << 16), b[2] | (b[3] << 16), b[4] | (b[5] << 16), b[6] | (b[7] << 16));
-    return raw_of(pairs, pairs);
+    return raw_of_elements(elements, type);
 }
 
 FN Octet load_octet(ptr row, int index, int width, int type) {

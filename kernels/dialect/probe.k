@@ -45,6 +45,11 @@ KERNEL {
     }
     c = tile_mma(tile_load_a(PASS, 0, 2, false), tile_b_of(pack(columns, TILE_TYPE).low), tile_filled(0.0f));
     right = is_product(PASS, map, c) && right;
+#if HAS_HALF2
+    // In the low half a rounded product would give 0. In the high half, 1024 + 3 / 4 is nearest to 1025.
+    u32 zero = to_u32(args.seed) >> 31;
+    right = half2_fma(0x3a003fe1u + zero, 0x3c003fe3u, 0x6400c3c4u) == 0x64011306u && right;
+#endif
 #endif
     if (!right) {
         store_u32(args.faults, 0, 1u);

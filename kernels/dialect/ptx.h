@@ -27,15 +27,17 @@ FN float shuffle_xor(float value, int mask) {
     }
 VECTOR_LOAD(load_streaming, "ld.global.L1::no_allocate")
 VECTOR_LOAD(load_coherent, "ld.global.cg")
+#define HAS_PREFETCH
+#define prefetch_sector(p) asm volatile("prefetch.global.L2 [%0];" ::"l"(p))
 #define store_coherent store_u32x4
 #define sync_memory sync
 #define reset_count(p, i) store_u32(p, i, 0u)
 
-FN int count_up(ptr p, int i) {
+FN int count_up(ptr p, int i, int by) {
     int before;
-    asm volatile("atom.relaxed.gpu.global.add.s32 %0, [%1], 1;"
+    asm volatile("atom.relaxed.gpu.global.add.s32 %0, [%1], %2;"
                  : "=r"(before)
-                 : "l"((GLOBAL int *)p + i)
+                 : "l"((GLOBAL int *)p + i), "r"(by)
                  : "memory");
     return before;
 }
@@ -46,23 +48,20 @@ FN u32 and_or(u32 value, u32 mask, u32 bits) {
     return value;
 }
 
-#define HAS_LOOK_UP
+// Each of four nibbles selects one of eight bytes, or with its top bit set that byte's sign.
+#define HAS_PERMUTE_BYTES
 FN u32 permute_bytes(u32 low, u32 high, u32 selectors) {
-    asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(selectors));
-    return low;
+    u32 bytes;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bytes) : "r"(low), "r"(high), "r"(selectors));
+    return bytes;
 }
 
-// The table's bytes for the four low nibbles.
-FN u32 look_up_four(u32x4 table, u32 nibbles) {
-    u32 within = nibbles & 0x7777u;
-    return permute_bytes(permute_bytes(table.x, table.y, within), permute_bytes(table.z, table.w, within),
-                         and_or(nibbles >> 1, 0x4444u, 0x3210u));
+#if HAS_DOT4
+FN int dot4(u32 a, u32 b, int sum) {
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
 }
-
-FN u32 look_up_pair(u32x4 table, u32 nibbles, int j) {
-    return permute_bytes(look_up_four(table, nibbles), look_up_four(table, nibbles >> 16),
-                         0x400u + 0x101u * j);
-}
+#endif
 
 FN u32 pack_f16(float low, float high) {
     u32 bits;

@@ -1,8 +1,8 @@
 // Tiles on mma.sync. A tile is two of its 16 x 8 products, side by side.
 #include "dialect/fragment.h"
 
-#define TileA u32x4
-#define TileB u32x4
+typedef u32x4 TileA;
+typedef u32x4 TileB;
 STRUCT(TileC) {
     float at[8];
 };

@@ -21,13 +21,13 @@
 #define ROW_MAJOR gl_CooperativeMatrixLayoutRowMajor
 #define COLUMN_MAJOR gl_CooperativeMatrixLayoutColumnMajor
 
-struct TileA {
+STRUCT(TileA) {
     PartA part[PARTS_M * PARTS_K];
 };
-struct TileB {
+STRUCT(TileB) {
     PartB part[PARTS_N * PARTS_K];
 };
-struct TileC {
+STRUCT(TileC) {
     PartC part[PARTS_M * PARTS_N];
 };
 
@@ -42,7 +42,7 @@ struct TileC {
 #endif
 
 #if TILE_REGISTERS
-TileA tile_a_of(u32x4 pairs) {
+FN TileA tile_a_of(u32x4 pairs) {
     TileA a;
     a.part[0] = PartA(Factor(0));
     EACH(i, 4) {
@@ -52,7 +52,7 @@ TileA tile_a_of(u32x4 pairs) {
     return a;
 }
 
-TileB tile_b_of(u32x4 pairs) {
+FN TileB tile_b_of(u32x4 pairs) {
     TileB b;
     EACH(n, PARTS_N) { b.part[n] = PartB(Factor(0)); }
     EACH(i, 4) {
@@ -63,19 +63,19 @@ TileB tile_b_of(u32x4 pairs) {
 }
 #endif
 
-TileB tile_b_filled(float value) {
+FN TileB tile_b_filled(float value) {
     TileB b;
     EACH(i, PARTS_N * PARTS_K) { b.part[i] = PartB(Factor(value)); }
     return b;
 }
 
-TileC tile_filled(float value) {
+FN TileC tile_filled(float value) {
     TileC c;
     EACH(i, PARTS_M * PARTS_N) { c.part[i] = PartC(value); }
     return c;
 }
 
-TileC tile_mma(TileA a, TileB b, TileC c) {
+FN TileC tile_mma(TileA a, TileB b, TileC c) {
     EACH(m, PARTS_M)
         EACH(n, PARTS_N)
             EACH(k, PARTS_K) {
@@ -85,7 +85,7 @@ TileC tile_mma(TileA a, TileB b, TileC c) {
     return c;
 }
 
-TileA tile_load_a(CTX, int at, int pitch, bool transposed) {
+FN TileA tile_load_a(CTX, int at, int pitch, bool transposed) {
     TileA a;
     EACH(m, PARTS_M)
         EACH(k, PARTS_K) {
@@ -100,7 +100,7 @@ TileA tile_load_a(CTX, int at, int pitch, bool transposed) {
     return a;
 }
 
-TileB tile_load_b(CTX, int at, int pitch, bool transposed) {
+FN TileB tile_load_b(CTX, int at, int pitch, bool transposed) {
     TileB b;
     EACH(n, PARTS_N)
         EACH(k, PARTS_K) {
@@ -115,7 +115,7 @@ TileB tile_load_b(CTX, int at, int pitch, bool transposed) {
     return b;
 }
 
-void tile_store(CTX, TileC c, int at, int pitch, bool transposed) {
+FN void tile_store(CTX, TileC c, int at, int pitch, bool transposed) {
     EACH(m, PARTS_M)
         EACH(n, PARTS_N) {
             if (transposed) {
@@ -128,7 +128,7 @@ void tile_store(CTX, TileC c, int at, int pitch, bool transposed) {
         }
 }
 
-TileC tile_load_c(CTX, int at, int pitch) {
+FN TileC tile_load_c(CTX, int at, int pitch) {
     TileC c;
     EACH(m, PARTS_M)
         EACH(n, PARTS_N) {

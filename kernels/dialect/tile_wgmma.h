@@ -32,31 +32,44 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #else
 #define WGMMA_TYPES "k16.f32.bf16.bf16 "
 #endif
+// The registers of so many tiles of sums, as asm operands and as their numbers, and the numbers of the rest.
 #define SUMS_OF(tile)                                                                                        \
     "+f"(tile.at[0]), "+f"(tile.at[1]), "+f"(tile.at[2]), "+f"(tile.at[3]), "+f"(tile.at[4]),                \
         "+f"(tile.at[5]), "+f"(tile.at[6]), "+f"(tile.at[7])
-#define FOUR_SUMS(c, pitch)                                                                                  \
-    SUMS_OF((c)[0]), SUMS_OF((c)[pitch]), SUMS_OF((c)[2 * pitch]), SUMS_OF((c)[3 * pitch])
-#define FIRST_32                                                                                             \
-    "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27," \
-    "%28,%29,%30,%31"
-#define NEXT_32                                                                                              \
-    "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%"  \
-    "57,%58,%59,%60,%61,%62,%63"
+#define SUMS_1 SUMS_OF(c[0])
+#define SUMS_2 SUMS_1, SUMS_OF(c[1 * pitch])
+#define SUMS_3 SUMS_2, SUMS_OF(c[2 * pitch])
+#define SUMS_4 SUMS_3, SUMS_OF(c[3 * pitch])
+#define SUMS_5 SUMS_4, SUMS_OF(c[4 * pitch])
+#define SUMS_6 SUMS_5, SUMS_OF(c[5 * pitch])
+#define SUMS_7 SUMS_6, SUMS_OF(c[6 * pitch])
+#define SUMS_8 SUMS_7, SUMS_OF(c[7 * pitch])
+#define NUMBERS_1 "%0,%1,%2,%3,%4,%5,%6,%7"
+#define NUMBERS_2 NUMBERS_1 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define NUMBERS_3 NUMBERS_2 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define NUMBERS_4 NUMBERS_3 ",%24,%25,%26,%27,%28,%29,%30,%31"
+#define NUMBERS_5 NUMBERS_4 ",%32,%33,%34,%35,%36,%37,%38,%39"
+#define NUMBERS_6 NUMBERS_5 ",%40,%41,%42,%43,%44,%45,%46,%47"
+#define NUMBERS_7 NUMBERS_6 ",%48,%49,%50,%51,%52,%53,%54,%55"
+#define NUMBERS_8 NUMBERS_7 ",%56,%57,%58,%59,%60,%61,%62,%63"
+#define REST_1 "{%8,%9,%10,%11}, %12"
+#define REST_2 "{%16,%17,%18,%19}, %20"
+#define REST_3 "{%24,%25,%26,%27}, %28"
+#define REST_4 "{%32,%33,%34,%35}, %36"
+#define REST_5 "{%40,%41,%42,%43}, %44"
+#define REST_6 "{%48,%49,%50,%51}, %52"
+#define REST_7 "{%56,%57,%58,%59}, %60"
+#define REST_8 "{%64,%65,%66,%67}, %68"
+#define PRODUCT_OF(tiles, columns)                                                                           \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns WGMMA_TYPES "{" NUMBERS_##tiles                \
+                 "}, " REST_##tiles ", 1, 1, 1, 0;"                                                          \
+                 : SUMS_##tiles                                                                              \
+                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b))
+#define EXPANDED_PRODUCT(tiles, columns) PRODUCT_OF(tiles, columns)
 
-// Starts c[j * pitch] += a * (tile j of the B at `at`, at its k-th 16 values of k).
+// Starts c[j * pitch] += a * (tile j of the B at `at`, at its k-th 16 values of k). B has BLOCK_ROWS columns.
 FN void start_product(CTX, TileC * c, int pitch, TileA a, int at, int k) {
     // The address; 1024 bytes from one run of 8 lines to the next; 128-byte swizzling.
     u64 b = (shared_address(SMEM(tiles)) / 16 + at + 2 * k) | 1ull << 16 | 64ull << 32 | 1ull << 62;
-#if TILES_M == 4
-    asm volatile("wgmma.mma_async.sync.aligned.m64n64" WGMMA_TYPES "{" FIRST_32
-                 "}, {%32,%33,%34,%35}, %36, 1, 1, 1, 0;"
-                 : FOUR_SUMS(c, pitch)
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b));
-#else
-    asm volatile("wgmma.mma_async.sync.aligned.m64n128" WGMMA_TYPES "{" FIRST_32 "," NEXT_32
-                 "}, {%64,%65,%66,%67}, %68, 1, 1, 1, 0;"
-                 : FOUR_SUMS(c, pitch), FOUR_SUMS(c + 4 * pitch, pitch)
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b));
-#endif
+    EXPANDED_PRODUCT(TILES_M, BLOCK_ROWS);
 }

@@ -11,3 +11,12 @@
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define NO_SHARED(ARRAY) ARRAY(int, unused, 1)
+
+// In a kernel made of instances of another, each of those is a function with arguments of its own.
+#if INSTANCES
+#define EARLY_KERNEL FN void instance(CTX)
+#define GROUP args.group
+#else
+#define EARLY_KERNEL LAUNCH_KERNEL
+#define GROUP LAUNCH_GROUP
+#endif

@@ -9,6 +9,10 @@
 #if HAS_HALF2 || HAS_TILE
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
+#if HAS_DOT4
+#extension GL_EXT_integer_dot_product : require
+#define dot4(a, b, sum) ((sum) + dotPacked4x8EXT(int(a), int(b)))
+#endif
 #if HAS_ORDERING || HAS_TILE
 #extension GL_KHR_memory_scope_semantics : require
 #pragma use_vulkan_memory_model
@@ -25,6 +29,7 @@
 #define u32x2 uvec2
 #define u32x4 uvec4
 #define ptr uvec2
+#define make_u32x2 uvec2
 #define make_u32x4 uvec4
 #define word_of(words, i) (words)[i]
 #define to_int int
@@ -44,8 +49,15 @@
 #define EXACT precise
 #define UNROLL [[unroll]]
 #define NO_UNROLL [[dont_unroll]]
+#if INSTANCES
+#define CTX Own args
+#define PASS args
+#define PASS_AS(own) own
+#else
 #define CTX int context
 #define PASS 0
+#define args LAUNCH
+#endif
 #define SMEM(name) shared_##name
 #define SMEM_WORD(name, i) shared_##name[(i) >> 2][(i) & 3]
 #define sync barrier
@@ -62,28 +74,27 @@ layout(push_constant) uniform Pushed {
     Spilled spilled;
 }
 pushed;
-#define args pushed.spilled
-#define FIRST_GROUP pushed.first_group
+#define LAUNCH pushed.spilled
 #else
 layout(push_constant) uniform Pushed {
     int first_group;
     ARG_BUFFERS(ARG_POINTER)
     ARG_VALUES
 }
-args;
-#define FIRST_GROUP args.first_group
+pushed;
+#define LAUNCH pushed
 #endif
-#define GROUP (FIRST_GROUP + int(gl_WorkGroupID.x))
+#define LAUNCH_GROUP (pushed.first_group + int(gl_WorkGroupID.x))
 
 layout(local_size_x = THREADS) in;
 #define SHARED_ARRAY(type, name, count) shared type shared_##name[count];
 #define DECLARE(arrays) arrays(SHARED_ARRAY)
 #define KERNEL void main()
-#define EARLY_KERNEL void main()
+#define LAUNCH_KERNEL void main()
 
 #if SUBGROUP_SIZE
 // Vulkan does not promise that a subgroup holds neighbouring invocations, so threads are numbered by it.
-#define THREAD int((gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID) & (THREADS - 1))
+#define THREAD int((gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID) & THREAD_MASK)
 #define shuffle_xor(value, mask) subgroupShuffleXor(value, uint(mask))
 #define subgroup_sync subgroupBarrier
 #else
@@ -111,7 +122,7 @@ ptr skip(ptr p, int bytes) {
     return p;
 }
 
-bool is_aligned(ptr p) { return (p.x & 15u) == 0u; }
+u32 address_bits(ptr p) { return p.x; }
 
 #define ACCESSORS(name, type, stored, size, qualifier)                                                       \
     layout(buffer_reference, std430, buffer_reference_align = size) buffer Array_##name {                    \
@@ -132,6 +143,13 @@ u32 load_u8(ptr p, int i) {
     return (load_u32(ptr(p.x & ~3u, p.y), int(at >> 2)) >> (8u * (at & 3u))) & 255u;
 }
 
+void replace_bits(ptr p, int i, u32 mask, u32 bits) {
+    u32 at = (p.x & 3u) + u32(i);
+    u32 shift = 8u * (at & 3u);
+    atomicAnd(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], ~(mask << shift));
+    atomicOr(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], (bits & mask) << shift);
+}
+
 #if HAS_ORDERING
 // The qualifier sits on the member, because glslc drops it from a buffer-reference block.
 ACCESSORS(coherent, u32x4, u32x4, 16, queuefamilycoherent)
@@ -141,14 +159,16 @@ ACCESSORS(coherent, u32x4, u32x4, 16, queuefamilycoherent)
     controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,                                                     \
                    gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
 void reset_count(ptr p, int i) { atomicStore(Array_u32(p).at[i], 0u, gl_ScopeQueueFamily, 0, 0); }
-int count_up(ptr p, int i) { return int(atomicAdd(Array_u32(p).at[i], 1u, gl_ScopeQueueFamily, 0, 0)); }
+int count_up(ptr p, int i, int by) {
+    return int(atomicAdd(Array_u32(p).at[i], u32(by), gl_ScopeQueueFamily, 0, 0));
+}
 #endif
 
 #define pack_f16(low, high) packHalf2x16(vec2(low, high))
 #define f16_value(bits) unpackHalf2x16(bits).x
 #define f16_high_value(bits) unpackHalf2x16(bits).y
 // NVIDIA's driver spends two instructions on two constants, so one is hidden behind a run-time zero.
-#define and_or(value, mask, bits) (((value) & (mask)) | ((bits) + (uint(FIRST_GROUP) >> 31)))
+#define and_or(value, mask, bits) (((value) & (mask)) | ((bits) + (uint(pushed.first_group) >> 31)))
 
 #if HAS_HALF2
 // `precise` keeps the driver from regrouping steps that are exact only in this order.

@@ -10,8 +10,8 @@ DECLARE(NO_SHARED)
 FN Octet load_row(CTX, int row, int index) {
     Octet values;
     EACH(i, 4) {
-        Octet lane =
-            fragment_floats(load_fragment(weight_tile(args.table, row / 16), index / 2, row % 8 * 4 + i));
+        Octet lane = fragment_floats(
+            load_fragment(tile_in(args.table, 0, args.table_rows, row / 16), index / 2, row % 8 * 4 + i));
         bool lower = row % 16 >= 8;
         EACH(e, 2) {
             values.at[2 * i + e] = index % 2 == 0 ? (lower ? lane.at[2 + e] : lane.at[e])

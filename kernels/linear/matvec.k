@@ -1,31 +1,47 @@
 // Linear for a few rows of x, bound by reading the weights.
 //
-// A workgroup takes ROWS rows of x and TILES tiles of weights; when gated, half of them are the gate's.
-// Its threads form crews of 32. A crew streams every SLICES-th chunk of one tile through a ring of DEPTH
-// chunks in registers, which is first filled before the previous launch has ended. x waits in shared
-// memory, SLAB chunks at a time, after its norm. The tier's header says how a chunk is multiplied.
+// A workgroup takes ROWS rows of x and OUTPUT_TILES tiles of outputs. It may take the gate's tiles too, and
+// those of all MIXED experts of a token, which it then sums. Its threads form crews of 32, and SLICES crews
+// share a tile. In a round each multiplies DEPTH chunks, and loads the next round's into its registers: with
+// OVERLAPS before that, and otherwise after. The first round's are loaded before the previous launch has
+// ended. x waits in shared memory, in one slab, or else in two stages of SLAB chunks. The tier's header says
+// how a chunk is multiplied.
 #define CREWS (THREADS / 32)
-#define SLICES (CREWS / TILES)
-#define ROUND (SLICES * DEPTH)
-#define OUTPUT_TILES (TILES / (1 + GATED))
-#define ROW_TEAM (THREADS / ROWS)
-#define ROW_MEMBER (THREAD % ROW_TEAM)
-#define SLICE (CREW % SLICES)
-#define LAST_ROUND ((W_CHUNKS - 1) / ROUND * ROUND)
-#define LAST_SLAB ((W_CHUNKS - 1) / SLAB * SLAB)
-#define CREW_PARTS (SUBGROUP_SIZE == 0 ? 4 : 1)
 #define CREW (THREAD / 32)
 #define MEMBER (THREAD % 32)
+#define MATRICES (1 + GATED)
+#define SLICES (CREWS / (OUTPUT_TILES * MATRICES * MIXED))
+#define SLICE (CREW % SLICES)
+#define OWN_PAIR (MIXED == 1 ? 0 : CREW / (SLICES * OUTPUT_TILES * MATRICES))
+#define CREW_PARTS (SUBGROUP_SIZE == 0 ? 4 : 1)
+#define ROUND (SLICES * DEPTH)
+#define LAST_ROUND ((W_CHUNKS - 1) / ROUND)
+#define LAST_SLAB ((W_CHUNKS - 1) / SLAB * SLAB)
+#define STAGED_ROWS (ROWS * MIXED)
+#define STAGES (W_K > 64 * SLAB ? 2 : 1)
+#define STAGE_ROW(slab) ((slab) / SLAB % STAGES * STAGED_ROWS)
+#if HAS_TILE && W_PLANES && W_METAS == 1
+#define SCALES_SUMS 1
+#endif
 
+#define GATHERS (MAY_GATHER * W_PERMUTED)
 #if HAS_TILE
-#define SLAB_PITCH (SLAB * 8 + 4)
-#define SLAB_ARRAY(ARRAY) ARRAY(u32x4, tiles, ROWS * SLAB_PITCH)
+#define NATURAL_TYPE TILE_TYPE
 #else
-#define SLAB_ARRAY(ARRAY) ARRAY(float, slab, ROWS * SLAB * 64)
+#define NATURAL_TYPE F32
+#endif
+
+#if HAS_TILE || X_GROUP
+#define SLAB_PITCH (SLAB * 8 + 4)
+#define SLAB_ARRAY(ARRAY) ARRAY(u32x4, tiles, STAGES * STAGED_ROWS * SLAB_PITCH)
+#else
+#define SLAB_ARRAY(ARRAY) ARRAY(float, slab, STAGES * STAGED_ROWS * SLAB * 64)
 #endif
 #define SHARED(ARRAY)                                                                                        \
     ARRAY(float, partial, CREWS * CREW_PARTS * ROWS * 16)                                                    \
-    ARRAY(float, team, THREADS)                                                                              \
+    ARRAY(float, team, CEIL_DIV(THREADS, ROW_TEAM) * ROW_TEAM)                                               \
+    ARRAY(u32, pairs, SHARED_TABLE == 1 ? 256 : 1)                                                           \
+    ARRAY(u32x4, natural, GATHERS == 1 ? CEIL_DIV(W_K, 8) * SIZE_OF(NATURAL_TYPE) / 2 : 1)                   \
     SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
 #define INDEX_TYPE I32
@@ -38,88 +54,48 @@ DECLARE(SHARED)
 #else
 #include "linear/matvec_portable.h"
 #endif
+#if GATHERS
+#include "linear/matvec_gather.h"
+#endif
+#include "linear/matvec_x.h"
 
-// A team stages one row of x. Each of its threads has the loads for BATCH octets in flight at once.
-#define BATCH MIN_OF(CEIL_DIV(8 * SLAB, ROW_TEAM), HAS_NORM == 1 ? 2 : 6)
-STRUCT(Batch) {
-    Raw x[BATCH];
-    Raw gamma[BATCH];
+STRUCT(Round) {
+    Chunk chunk[DEPTH];
 };
 
-FN Batch fetch_batch(CTX, ptr row, int first, bool with_gamma) {
-    Batch batch;
-    EACH(j, BATCH) {
-        batch.x[j] = load_raw(row, first + j * ROW_TEAM, W_K, X_TYPE);
-        batch.gamma[j] = zero_raw();
-#if HAS_NORM
-        if (with_gamma) {
-            batch.gamma[j] = load_raw(args.gamma, first + j * ROW_TEAM, W_K, F32);
-        }
-#endif
-    }
-    return batch;
-}
+FN int first_chunk(int round) { return (round * SLICES + SLICE) * DEPTH; }
 
-FN float sum_of_squares(Batch batch) {
-    float squares = 0.0f;
-    EACH(j, BATCH) {
-        Octet values = unpack(batch.x[j], X_TYPE);
-        EACH(i, 8) { squares += values.at[i] * values.at[i]; }
-    }
-    return squares;
-}
+FN bool has_chunk(int round, int d) { return W_CHUNKS % ROUND == 0 || first_chunk(round) + d < W_CHUNKS; }
 
-// The factor that gives a row a mean square of 1. `batch` is the thread's first.
-FN float norm_factor(CTX, ptr row, Batch batch) {
-    float squares = sum_of_squares(batch);
-    NO_UNROLL for (int first = BATCH * ROW_TEAM; first < CEIL_DIV(W_K, 8); first += BATCH * ROW_TEAM) {
-        squares += sum_of_squares(fetch_batch(PASS, row, first + ROW_MEMBER, false));
-    }
-    return rsqrt(team_sum(PASS, squares, ROW_TEAM) / to_float(W_K) + EPS);
-}
-
-// `batch` is the thread's first of this slab.
-FN void stage_slab(CTX, ptr row, float factor, int slab, Batch batch) {
-    NO_UNROLL for (int first = 0; first < 8 * SLAB; first += BATCH * ROW_TEAM) {
-        if (first > 0) {
-            batch = fetch_batch(PASS, row, 8 * slab + first + ROW_MEMBER, true);
-        }
-        EACH(j, BATCH) {
-            Raw x = batch.x[j];
-#if HAS_NORM
-            Octet values = unpack(x, X_TYPE);
-            Octet gamma = unpack(batch.gamma[j], F32);
-            EACH(i, 8) { values.at[i] *= factor * gamma.at[i]; }
-            x = pack(values, F32);
-#endif
-            int index = first + ROW_MEMBER + j * ROW_TEAM;
-            if (index < 8 * SLAB) {
-                stage_octet(PASS, THREAD / ROW_TEAM, index, x, HAS_NORM == 1 ? F32 : X_TYPE);
-            }
-        }
-    }
-}
-
-STRUCT(Flow) {
-    Sums sums;
-    Chunk ring[DEPTH];
-};
-
-// Whether this crew has a d-th chunk in the round that starts at chunk `first`.
-FN bool has_chunk(int first, int d) { return W_CHUNKS % ROUND == 0 || first + d * SLICES + SLICE < W_CHUNKS; }
-
-// Multiplies the ring's chunks, which are those of the round from `first`, and refills it for the next.
-FN Flow run_round(CTX, Flow flow, ptr tile, int slab, int first, bool refill) {
-    Cursor next = cursor_at(tile, first + ROUND + SLICE, MEMBER);
+FN Round load_round(WeightTile tile, int round) {
+    Cursor cursor = cursor_at(tile, first_chunk(round), MEMBER);
+    Round loaded;
     EACH(d, DEPTH) {
-        if (refill || has_chunk(first, d)) {
-            flow.sums = multiply_chunk(PASS, flow.sums, flow.ring[d], first - slab + SLICE + d * SLICES);
-        }
-        if (refill && has_chunk(first + ROUND, d)) {
-            flow.ring[d] = load_chunk(next, d * SLICES, true);
+        if (has_chunk(round, d)) {
+            loaded.chunk[d] = load_chunk(cursor, d, true);
         }
     }
-    return flow;
+    return loaded;
+}
+
+FN Sums multiply_round(CTX, Sums sums, Round weights, int slab, int round, bool last) {
+    EACH(d, DEPTH) {
+        if (!last || has_chunk(round, d)) {
+            sums = multiply_chunk(PASS, sums, weights.chunk[d], STAGE_ROW(slab) + OWN_PAIR,
+                                  first_chunk(round) + d - slab);
+        }
+    }
+    return sums;
+}
+
+FN int expert_of(CTX, int pair) {
+#if EARLY_IDS
+    return load_index(args.early_ids, pair, EXPERTS);
+#elif LATE_IDS
+    return load_index(args.ids, pair, EXPERTS);
+#else
+    return 0;
+#endif
 }
 
 FN float sum_of_slices(CTX, int tile, int row, int column) {
@@ -130,57 +106,105 @@ FN float sum_of_slices(CTX, int tile, int row, int column) {
     return sum;
 }
 
-FN void store_outputs(CTX, int expert, int first_row, int first_tile) {
-    for (int item = THREAD; item < ROWS * OUTPUT_TILES * 16; item += THREADS) {
-        int row = item / (OUTPUT_TILES * 16);
-        int tile = item / 16 % OUTPUT_TILES;
-        int column = 16 * (first_tile + tile) + item % 16;
-        if (first_row + row < args.m && column < args.n) {
-            store_output(PASS, expert, first_row + row, column, sum_of_slices(PASS, tile, row, item % 16),
-                         sum_of_slices(PASS, tile + GATED * OUTPUT_TILES, row, item % 16));
-        }
-    }
+// Output `item` of a row, from the tiles of one pair. Past the last column it is the last.
+FN float output_at(CTX, int expert, int pair, int row, int first_row, int first_column, int item) {
+    int tile = pair * OUTPUT_TILES * MATRICES + item / 16;
+    return output_of(PASS, expert, first_row + row, min(first_column + item, args.n - 1),
+                     sum_of_slices(PASS, tile, row, item % 16),
+                     sum_of_slices(PASS, tile + GATED * OUTPUT_TILES, row, item % 16));
 }
 
-EARLY_KERNEL {
-    int row_blocks = CEIL_DIV(args.m, ROWS);
-    int first_row = GROUP % row_blocks * ROWS;
-    int first_tile = GROUP / row_blocks * OUTPUT_TILES;
-#if EXPERTS
-    wait_for_previous();
-    int expert = load_index(args.pairs, first_row, EXPERTS);
-#else
-    int expert = 0;
-#endif
-    ptr tile =
-        matrix_tile(PASS, expert, first_tile + CREW / SLICES % OUTPUT_TILES, CREW / SLICES >= OUTPUT_TILES);
-
-    Flow flow;
-    flow.sums = zero_sums();
-    Cursor start = cursor_at(tile, SLICE, MEMBER);
-    EACH(d, DEPTH) {
-        if (has_chunk(0, d)) {
-            flow.ring[d] = load_chunk(start, d * SLICES, true);
-        }
-    }
-    wait_for_previous();
-
-    ptr row = advance(args.x, min(first_row + THREAD / ROW_TEAM, args.m - 1) / PAIRS_PER_ROW, args.x_stride,
-                      SIZE_OF(X_TYPE));
-    Batch batch = fetch_batch(PASS, row, ROW_MEMBER, true);
-    float factor = HAS_NORM == 1 ? norm_factor(PASS, row, batch) : 1.0f;
-    NO_UNROLL for (int slab = 0; slab < W_CHUNKS; slab += SLAB) {
-        stage_slab(PASS, row, factor, slab, batch);
-        sync();
-        NO_UNROLL for (int first = slab; first < min(slab + SLAB, LAST_ROUND); first += ROUND) {
-            flow = run_round(PASS, flow, tile, slab, first, true);
-        }
-        if (LAST_SLAB > 0) {
-            batch = fetch_batch(PASS, row, 8 * (slab + SLAB) + ROW_MEMBER, true);
-            sync();
-        }
-    }
-    publish_sums(PASS, run_round(PASS, flow, tile, LAST_SLAB, LAST_ROUND, false).sums);
+#if MIXES
+// The threads of each pair weigh its outputs, and then the first of all add those up.
+FN void store_outputs(CTX, int expert, float weight, int first_row, int first_column) {
+    int item = THREAD % (THREADS / MIXED);
+    SMEM(team)
+    [THREAD] = weight * output_at(PASS, expert, OWN_PAIR, 0, 0, first_column, item % (OUTPUT_TILES * 16));
     sync();
-    store_outputs(PASS, expert, first_row, first_tile);
+    if (THREAD < OUTPUT_TILES * 16) {
+        float sum = 0.0f;
+        EACH(pair, MIXED) { sum += SMEM(team)[pair * (THREADS / MIXED) + THREAD]; }
+        store_output(PASS, first_row / MIXED, first_column + THREAD, sum);
+    }
+}
+#else
+FN void store_outputs(CTX, int expert, float weight, int first_row, int first_column) {
+    NO_UNROLL for (int i = THREAD; i < min(ROWS, args.m - first_row) * OUTPUT_TILES * 16; i += THREADS) {
+        int row = i / (OUTPUT_TILES * 16);
+        int item = i % (OUTPUT_TILES * 16);
+        store_output(PASS, first_row + row, first_column + item,
+                     output_at(PASS, expert, 0, row, first_row, first_column, item));
+    }
+}
+#endif
+
+EARLY_KERNEL {
+    int row_blocks = CEIL_DIV(args.m, STAGED_ROWS);
+    int first_row = GROUP % row_blocks * STAGED_ROWS;
+    int first_tile = GROUP / row_blocks * OUTPUT_TILES;
+#if LATE_IDS
+    wait_for_previous();
+#endif
+    int expert = expert_of(PASS, first_row + OWN_PAIR);
+    WeightTile tile = matrix_tile(PASS, expert, first_tile + CREW / SLICES % OUTPUT_TILES,
+                                  CREW / (SLICES * OUTPUT_TILES) % MATRICES == 1);
+    Round weights = load_round(tile, 0);
+#if GATHERS
+    Columns columns = fetch_columns(PASS, 0);
+#endif
+#if SHARED_TABLE
+    fill_pairs(PASS);
+#endif
+    wait_for_previous();
+
+    ptr row = x_row(args.x, min(first_row + OWN_ROW, args.m - 1) / PAIRS_PER_ROW);
+    Batch batch = fetch_batch(PASS, row, ROW_MEMBER, ROW_IS_ONE_BATCH);
+    // Memory would otherwise be idle until x is staged.
+    prefetch_chunks(tile, first_chunk(1), DEPTH, MEMBER);
+#if MIXES
+    float weight =
+        load_float(advance(args.factors, first_row / MIXED, args.factors_stride[0], 4), OWN_PAIR, F32);
+#else
+    float weight = 1.0f;
+#endif
+    float factor = HAS_NORM == 1 ? norm_factor(PASS, row, batch) : 1.0f;
+    if (HAS_NORM == 1 && !ROW_IS_ONE_BATCH) {
+        batch = fetch_batch(PASS, row, ROW_MEMBER, true);
+    }
+#if GATHERS
+    stage_slab(PASS, row, factor, 0, batch);
+    sync();
+#endif
+    Sums sums = zero_sums();
+    NO_UNROLL for (int slab = 0; slab < W_CHUNKS; slab += SLAB) {
+#if GATHERS
+        gather_slab(PASS, slab, columns);
+        if (slab < LAST_SLAB) {
+            columns = fetch_columns(PASS, slab + SLAB);
+        }
+#else
+        stage_slab(PASS, row, factor, slab, batch);
+        if (slab < LAST_SLAB) {
+            batch = fetch_batch(PASS, row, 8 * (slab + SLAB) + ROW_MEMBER, true);
+        }
+#endif
+        sync();
+        NO_UNROLL for (int round = slab / ROUND; round < min(CEIL_DIV(slab + SLAB, ROUND), LAST_ROUND);
+                       round++) {
+#if OVERLAPS
+            Round next = load_round(tile, round + 1);
+#if SUBGROUP_SIZE
+            subgroup_sync(); // Or the compiler moves those loads down to where they are used.
+#endif
+            sums = multiply_round(PASS, sums, weights, slab, round, false);
+            weights = next;
+#else
+            sums = multiply_round(PASS, sums, weights, slab, round, false);
+            weights = load_round(tile, round + 1);
+#endif
+        }
+    }
+    publish_sums(PASS, multiply_round(PASS, sums, weights, LAST_SLAB, LAST_ROUND, true));
+    sync();
+    store_outputs(PASS, expert, weight, first_row, 16 * first_tile);
 }

@@ -1,4 +1,4 @@
-// matvec.k in f32 arithmetic. A thread sums its own columns of two rows of weights.
+// matvec.k without the matrix unit. A thread sums its own columns of two rows of weights.
 STRUCT(Sums) {
     float at[ROWS * 2];
 };
@@ -9,6 +9,38 @@ FN Sums zero_sums() {
     return sums;
 }
 
+#if X_GROUP
+#include "weights/decode_bytes.h"
+
+// x is in int8, as prepare.k leaves it.
+FN void stage_octet(CTX, int row, int index, Raw x, int type) {
+    SMEM(tiles)[row * SLAB_PITCH + index] = x.low;
+}
+
+FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
+    EACH(group, 64 / X_GROUP) {
+        int first = group * X_GROUP / 16;
+        EACH(lower, 2) {
+            Affine affine = affine_of(fragment_of(chunk, first), 0, lower);
+            u32 bytes[X_GROUP / 16];
+            EACH(f, X_GROUP / 16) { bytes[f] = fragment_bytes(fragment_of(chunk, first + f), lower); }
+            EACH(row, ROWS) {
+                int dot = 0;
+                u32x4 x;
+                EACH(f, X_GROUP / 16) {
+                    x = SMEM(
+                        tiles)[(first_row + row) * SLAB_PITCH + 8 * index + 2 * (first + f) + MEMBER % 4 / 2];
+                    dot = dot4(bytes[f], MEMBER % 2 == 0 ? x.x : x.y, dot);
+                }
+                sums.at[2 * row + lower] =
+                    add_scaled(sums.at[2 * row + lower], affine, BYTE_CENTRE, to_float(dot) * bits_float(x.z),
+                               0.25f * bits_float(x.w));
+            }
+        }
+    }
+    return sums;
+}
+#else
 // The four columns that a lane has in a fragment lie side by side.
 FN void stage_octet(CTX, int row, int index, Raw x, int type) {
     Octet values = unpack(x, type);
@@ -17,18 +49,19 @@ FN void stage_octet(CTX, int row, int index, Raw x, int type) {
     }
 }
 
-FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int index) {
+FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
     EACH(f, 4) {
         Octet weights = fragment_floats(fragment_of(chunk, f));
         EACH(row, ROWS)
             EACH(e, 8) {
-                float x =
-                    SMEM(slab)[row * SLAB * 64 + 64 * index + 16 * f + MEMBER % 4 * 4 + e / 4 * 2 + e % 2];
+                float x = SMEM(slab)[(first_row + row) * SLAB * 64 + 64 * index + 16 * f + MEMBER % 4 * 4 +
+                                     e / 4 * 2 + e % 2];
                 sums.at[2 * row + e / 2 % 2] += weights.at[e] * x;
             }
     }
     return sums;
 }
+#endif
 
 // Four threads hold parts of each sum. Without subgroups each publishes its own.
 FN void publish_sums(CTX, Sums sums) {

@@ -14,6 +14,10 @@ DECLARE(SHARED)
 #include "matmul/block.h"
 #include "matmul/sums.h"
 
+#if X_TYPE != TILE_TYPE || X_LAYOUT >= PLANES
+#error "x is copied as it is"
+#endif
+
 // A step's last product may still run when the next step starts, so two stages are not being filled.
 #define X_AHEAD (STAGES - 2)
 
@@ -35,10 +39,10 @@ FN void request_x(CTX, Block block, int step, int end) {
     EACH(i, X_ITEMS) {
         int line = SLOT(i, X_OCTETS) / 8;
         int index = 8 * step + THREAD % 8;
-        // Rows past m are zeros. Copying the last row instead has every unit queue at one line of L2.
-        bool inside = (WHOLE_STEPS || 8 * index < K) && block.row + line < block.end_row;
-        ptr row = advance(block.x, X_ROW(block, i), args.x_stride, 2);
-        if (step < end && OWNS_SLOT(i, X_OCTETS)) {
+        bool inside = WHOLE_STEPS || 8 * index < K;
+        ptr row = x_row(block.x, X_ROW(block, i));
+        // Rows past m keep whatever is there. Copying the last row has every unit queue at one line of L2.
+        if (step < end && OWNS_SLOT(i, X_OCTETS) && block.row + line < block.end_row) {
             copy_async(PASS, stage_of(PASS, step) + swizzled(line, THREAD % 8),
                        skip(row, inside ? 16 * index : 0), inside);
         }

@@ -7,7 +7,9 @@
     BUFFER(partials, write, SPLITS)                                                                          \
     BUFFER(counters, write, SPLITS)                                                                          \
     VALUE(int, blocks)                                                                                       \
+    VALUE(int, whole)                                                                                        \
     VALUE(int, run)                                                                                          \
+    VALUE(int, span)                                                                                         \
     VALUE(int, m)                                                                                            \
     VALUE(int, n)                                                                                            \
     VALUE(int, k)                                                                                            \

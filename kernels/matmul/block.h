@@ -7,6 +7,7 @@
 #define WHOLE_STEPS (W_K % STEP == 0)
 #else
 #define K args.k
+#define X_WIDTH K
 #define WHOLE_STEPS false
 #endif
 #include "matmul/epilogue.h"
@@ -16,8 +17,8 @@
 // Workgroups sweep bands of this many blocks of x, so that those which run together share operands in L2.
 #define BAND 16
 
-// A step of an operand with `extent` rows in the block has lines of LINE_OCTETS octets, as in memory.
-#define LINE_OCTETS(extent, transposed) ((transposed) == 1 ? (extent) / 8 : STEP / 8)
+// A step of an operand with `extent` rows in the block. Its slots are in the order of a dense operand's
+// memory.
 #define STEP_OCTETS(extent) ((extent) * STEP / 8)
 
 // The slot of a thread's i-th item among `count`. Spare threads repeat the last one, and do not stage it.
@@ -27,6 +28,12 @@
 
 #define X_OCTETS STEP_OCTETS(BLOCK_M)
 #define X_ITEMS CEIL_DIV(X_OCTETS, THREADS)
+// Where channels lie apart, neighbouring threads fetch neighbouring pixels.
+#if X_LAYOUT < PLANES
+#define X_SLOT(i) SLOT(i, X_OCTETS)
+#else
+#define X_SLOT(i) (SLOT(i, X_OCTETS) % BLOCK_M * (STEP / 8) + SLOT(i, X_OCTETS) / BLOCK_M)
+#endif
 
 STRUCT(Block) {
     ptr x;
@@ -37,7 +44,7 @@ STRUCT(Block) {
     int column;
     int expert;
 #if EXPERTS
-    int x_row[X_ITEMS]; // For each octet that the thread fetches.
+    int source_row[X_ITEMS]; // For each octet that the thread fetches.
 #endif
 };
 
@@ -55,16 +62,16 @@ FN Block locate_block(CTX, int index) {
     block.end_row = to_int(slot.z);
     block.column = index % blocks_n * BLOCK_OUTPUTS;
     EACH(i, X_ITEMS) {
-        int place = min(block.row + SLOT(i, X_OCTETS) / (STEP / 8), max(block.end_row - 1, 0));
-        block.x_row[i] = load_int(args.pairs, place) / PAIRS_PER_ROW;
+        int place = min(block.row + X_SLOT(i) / (STEP / 8), max(block.end_row - 1, 0));
+        block.source_row[i] = load_int(args.pairs, place) / PAIRS_PER_ROW;
     }
     return block;
 }
 
-#define X_ROW(block, i) block.x_row[i]
+#define X_ROW(block, i) block.source_row[i]
 #define RESULT_ROW(row) load_int(args.pairs, row)
 #else
-#define X_ROW(block, i) min(block.row + SLOT(i, X_OCTETS) / (STEP / 8), args.m - 1)
+#define X_ROW(block, i) min(block.row + X_SLOT(i) / (STEP / 8), args.m - 1)
 #define RESULT_ROW(row) (row)
 
 FN Block locate_block(CTX, int index) {
@@ -98,47 +105,61 @@ FN Block locate_block(CTX, int index) {
 }
 #endif
 
-// Octet `slot` of a step. Past k it is zeros. Rows past the operand give sums that are never stored.
-FN Raw fetch_octet(CTX, ptr operand, int stride, int first, int rows, int step, int slot, int extent,
-                   int transposed, int type) {
-    int line = slot / LINE_OCTETS(extent, transposed);
-    int index = slot % LINE_OCTETS(extent, transposed) + (transposed == 1 ? first : step * STEP) / 8;
-    line = transposed == 1 ? step * STEP + line : min(first + line, rows - 1);
-    int width = transposed == 0 ? K : line < K ? rows : 0;
-    ptr start = advance(operand, line, stride, SIZE_OF(type));
+// Which octet of its row a slot of a step is. In signed arithmetic NVRTC spills the largest block's
+// addresses.
+FN int step_octet(int step, int slot) {
+    return to_int(to_u32(slot) % to_u32(STEP / 8) + to_u32(step) * to_u32(STEP / 8));
+}
+
+// Octet `index` of a line of `width` elements, with zeros past its end.
+FN Raw fetch_octet(ptr line, int index, int width, int type) {
 #if ALIGNED
-    return load_aligned(start, index, WHOLE_STEPS || 8 * index < width, type);
+    return load_aligned(line, index, WHOLE_STEPS || 8 * index < width, type);
 #else
-    return load_raw(start, index, width, type);
+    return load_raw(line, index, width, type);
 #endif
 }
 
-// The thread's i-th octet of a step.
+// Octet `slot` of a step of an operand that lies as [k, rows], from row `first` on.
+FN Raw fetch_transposed(CTX, ptr operand, int stride, int first, int rows, int step, int slot, int extent,
+                        int type) {
+    int k = step * STEP + slot / (extent / 8);
+    return fetch_octet(advance(operand, k, stride, SIZE_OF(type)), first / 8 + slot % (extent / 8),
+                       k < K ? rows : 0, type);
+}
+
+// The thread's i-th octet of a step. Rows past an operand give sums that are never stored.
 FN Raw fetch_x(CTX, Block block, int step, int i) {
+    int index = step_octet(step, X_SLOT(i));
 #if X_TRANSPOSED
-    return fetch_octet(PASS, block.x, args.x_stride, block.row, args.m, step, SLOT(i, X_OCTETS), BLOCK_M, 1,
-                       X_TYPE);
+    return fetch_transposed(PASS, block.x, args.x_stride, block.row, args.m, step, X_SLOT(i), BLOCK_M,
+                            X_TYPE);
+#elif X_LAYOUT < PLANES
+    return fetch_octet(x_row(block.x, X_ROW(block, i)), index, X_WIDTH, X_TYPE);
 #else
-    ptr row = advance(block.x, X_ROW(block, i), args.x_stride, SIZE_OF(X_TYPE));
-    return fetch_octet(PASS, row, 0, 0, 1, step, SLOT(i, X_OCTETS), BLOCK_M, 0, X_TYPE);
+    return load_x(x_row(block.x, X_ROW(block, i)), index, X_WIDTH);
 #endif
 }
 
 FN void store_block_octet(CTX, Block block, int row, int index, Octet sums, Octet gates, Raw residual) {
     if (row < block.end_row) {
-        ptr target = advance(block.result, RESULT_ROW(row), args.result_stride, SIZE_OF(RESULT_TYPE));
-        store_output_octet(PASS, block.expert, target, index, sums, gates, residual);
+        store_output_octet(PASS, block.expert, block.result, RESULT_ROW(row), index, sums, gates, residual);
     }
 }
 
 #if PACKED
 // Tile `index` of the block's outputs, in the weights or the gate.
-FN ptr block_tile(CTX, Block block, int index, bool is_gate) {
+FN WeightTile block_tile(CTX, Block block, int index, bool is_gate) {
     return matrix_tile(PASS, block.expert, block.column / 16 + index, is_gate);
 }
 #else
 FN Raw fetch_w(CTX, Block block, int step, int slot) {
-    return fetch_octet(PASS, block.w, args.w_stride, block.column, args.n, step, slot, BLOCK_N, W_TRANSPOSED,
-                       W_TYPE);
+#if W_TRANSPOSED
+    return fetch_transposed(PASS, block.w, args.w_stride, block.column, args.n, step, slot, BLOCK_N, W_TYPE);
+#else
+    ptr row =
+        advance(block.w, min(block.column + slot / (STEP / 8), args.n - 1), args.w_stride, SIZE_OF(W_TYPE));
+    return fetch_octet(row, step_octet(step, slot), K, W_TYPE);
+#endif
 }
 #endif

@@ -71,7 +71,7 @@ FN Inputs fetch_inputs(CTX, Block block, int step) {
 
 FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
     EACH(i, X_ITEMS) {
-        int slot = SLOT(i, X_OCTETS);
+        int slot = X_SLOT(i);
         if (OWNS_SLOT(i, X_OCTETS)) {
             SMEM(tiles)[stage + slot + slot / (X_PITCH - 1)] = to_pairs(inputs.item[i], X_TYPE, TILE_TYPE);
         }

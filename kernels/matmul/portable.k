@@ -1,33 +1,56 @@
-// Linear and matmul in f32 arithmetic, on any device. Each step puts 16 values of k of both operands in
-// shared memory, one k to a line, while the next step's loads are in flight. A thread sums ROWS rows of x
-// against one octet of outputs.
+// Linear and matmul on any device. Each step puts STEP values of k of both operands in shared memory, while
+// the next step's loads are in flight. A thread sums ROWS rows of x against one octet of outputs.
+#if X_GROUP
+#define STEP X_GROUP
+#define Staged u32
+#else
 #define STEP 16
+#define Staged float
+#endif
 #define X_PITCH (BLOCK_M + 4)
 #define W_PITCH (BLOCK_N + 4)
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(float, x, STEP * X_PITCH)                                                                          \
-    ARRAY(float, w, STEP * W_PITCH)
+    ARRAY(Staged, x, 16 * X_PITCH)                                                                           \
+    ARRAY(Staged, w, 16 * W_PITCH)
 DECLARE(SHARED)
 #include "matmul/block.h"
 
 #define OUTPUT_OCTETS (BLOCK_OUTPUTS / 8)
 #define ROWS (BLOCK_M * OUTPUT_OCTETS / THREADS)
-#if PACKED
+#define OWN_OCTET (THREAD % OUTPUT_OCTETS)
+#define FIRST_ROW (THREAD / OUTPUT_OCTETS * ROWS)
 #define W_SLOTS (BLOCK_N * 2)
-#define Fetched Fragment
-#else
-#define W_SLOTS STEP_OCTETS(BLOCK_N)
-#define Fetched Raw
-#endif
 #define W_ITEMS CEIL_DIV(W_SLOTS, THREADS)
+
+STRUCT(Fetched) {
+#if PACKED
+    Fragment fragment[STEP / 16];
+#else
+    Raw raw;
+#endif
+};
 
 STRUCT(Step) {
     Raw x[X_ITEMS];
     Fetched w[W_ITEMS];
 };
 
+STRUCT(Sums) {
+    Octet octet[ROWS * MATRICES];
+};
+
 // The halves of an octet lie apart, so that neighbouring threads read neighbouring runs of four.
 FN int w_place(int row) { return row / 4 % 2 * (BLOCK_N / 2) + row / 8 * 4 + row % 4; }
+
+#define OWN_X(line, row) SMEM(x)[(line) * X_PITCH + FIRST_ROW + (row)]
+#define OWN_W(line, matrix, e)                                                                               \
+    SMEM(w)[(line) * W_PITCH + w_place((matrix) * BLOCK_OUTPUTS + (e)) + 4 * OWN_OCTET]
+
+#if X_GROUP
+#include "matmul/portable_int8.h"
+#else
+#include "matmul/portable_floats.h"
+#endif
 
 FN Step fetch_step(CTX, Block block, int step) {
     Step fetched;
@@ -35,60 +58,36 @@ FN Step fetch_step(CTX, Block block, int step) {
     EACH(i, W_ITEMS) {
         int slot = SLOT(i, W_SLOTS);
 #if PACKED
-        ptr tile = block_tile(PASS, block, slot / 32 % (BLOCK_OUTPUTS / 16), slot / 32 >= BLOCK_OUTPUTS / 16);
-        fetched.w[i] = load_fragment(tile, step, slot % 32);
+        WeightTile tile =
+            block_tile(PASS, block, slot / 32 % (BLOCK_OUTPUTS / 16), slot / 32 >= BLOCK_OUTPUTS / 16);
+        EACH(f, STEP / 16) {
+            fetched.w[i].fragment[f] = load_fragment(tile, step * (STEP / 16) + f, slot % 32);
+        }
 #else
-        fetched.w[i] = fetch_w(PASS, block, step, slot);
+        fetched.w[i].raw = fetch_w(PASS, block, step, slot);
 #endif
     }
     return fetched;
 }
 
-// The k and the row of element e of a float operand's octet.
-#define K_OF(slot, e, extent, transposed) ((transposed) == 1 ? (slot) / ((extent) / 8) : (slot) % 2 * 8 + (e))
-#define ROW_OF(slot, e, extent, transposed)                                                                  \
-    ((transposed) == 1 ? (slot) % ((extent) / 8) * 8 + (e) : (slot) / 2)
-
 FN void stage_step(CTX, Step fetched) {
     EACH(i, X_ITEMS) {
-        int slot = SLOT(i, X_OCTETS);
-        Octet values = unpack(fetched.x[i], X_TYPE);
         if (OWNS_SLOT(i, X_OCTETS)) {
-            EACH(e, 8) {
-                SMEM(x)
-                [K_OF(slot, e, BLOCK_M, X_TRANSPOSED) * X_PITCH + ROW_OF(slot, e, BLOCK_M, X_TRANSPOSED)] =
-                    values.at[e];
-            }
+            stage_x(PASS, X_SLOT(i), fetched.x[i]);
         }
     }
     EACH(i, W_ITEMS) {
-        int slot = SLOT(i, W_SLOTS);
         if (OWNS_SLOT(i, W_SLOTS)) {
-#if PACKED
-            Octet values = fragment_floats(fetched.w[i]);
-            EACH(e, 8) {
-                SMEM(w)
-                [fragment_column(slot % 32, e) * W_PITCH +
-                    w_place(slot / 32 * 16 + fragment_row(slot % 32, e))] = values.at[e];
-            }
-#else
-            Octet values = unpack(fetched.w[i], W_TYPE);
-            EACH(e, 8) {
-                SMEM(w)
-                [K_OF(slot, e, BLOCK_N, W_TRANSPOSED) * W_PITCH +
-                    w_place(ROW_OF(slot, e, BLOCK_N, W_TRANSPOSED))] = values.at[e];
-            }
-#endif
+            stage_w(PASS, SLOT(i, W_SLOTS), fetched.w[i]);
         }
     }
 }
 
-KERNEL {
+EARLY_KERNEL {
+    wait_for_previous();
     Block block = locate_block(PASS, GROUP);
-    int octet = THREAD % OUTPUT_OCTETS;
-    int first_row = THREAD / OUTPUT_OCTETS * ROWS;
-    Octet sums[ROWS * MATRICES];
-    EACH(i, ROWS * MATRICES) { sums[i] = octet_of(0.0f); }
+    Sums sums;
+    EACH(i, ROWS * MATRICES) { sums.octet[i] = octet_of(0.0f); }
 
     int steps = EXPERTS == 0 || block.row < block.end_row ? CEIL_DIV(K, STEP) : 0;
     Step fetched;
@@ -100,26 +99,13 @@ KERNEL {
         stage_step(PASS, fetched);
         sync();
         fetched = fetch_step(PASS, block, min(step + 1, steps - 1));
-        NO_UNROLL for (int first = 0; first < STEP; first += 4) {
-            EACH(k, 4)
-                EACH(matrix, MATRICES) {
-                    Octet w;
-                    EACH(e, 8) {
-                        w.at[e] =
-                            SMEM(w)[(first + k) * W_PITCH + w_place(matrix * BLOCK_OUTPUTS + e) + 4 * octet];
-                    }
-                    EACH(row, ROWS) {
-                        float x = SMEM(x)[(first + k) * X_PITCH + first_row + row];
-                        EACH(e, 8) { sums[row * MATRICES + matrix].at[e] += x * w.at[e]; }
-                    }
-                }
-        }
+        sums = multiply_step(PASS, sums);
     }
 
     EACH(i, ROWS) {
-        int row = block.row + first_row + i;
-        int index = block.column / 8 + octet;
-        store_block_octet(PASS, block, row, index, sums[i * MATRICES], sums[i * MATRICES + GATED],
+        int row = block.row + FIRST_ROW + i;
+        int index = block.column / 8 + OWN_OCTET;
+        store_block_octet(PASS, block, row, index, sums.octet[i * MATRICES], sums.octet[i * MATRICES + GATED],
                           load_residual(PASS, row, index));
     }
 }

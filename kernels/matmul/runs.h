@@ -1,9 +1,11 @@
 // The entry point of the matrix kernels. They define multiply(block, first step, end step), which waits for
 // the previous launch and ends with a barrier.
 //
-// Usually a workgroup takes one block. Where that would leave compute units idle, the steps of all blocks
-// are laid end to end and each workgroup takes args.run of them. Workgroups that share a block leave their
-// sums in args.partials, and the last to arrive adds them up in the order of k.
+// Each of the first args.whole workgroups takes one block. Where more of that would leave compute units idle,
+// the steps of the other blocks are laid end to end, args.span for each, and each workgroup takes args.run of
+// them. A span may end in steps that do not exist, so that no run crosses into the next block. Workgroups
+// that share a block leave their sums in args.partials, and the last to arrive adds them up in the order of
+// k.
 #define STEPS max(CEIL_DIV(K, STEP), 1)
 
 #if SPLITS
@@ -28,9 +30,8 @@ FN void store_partial(ptr partial, Sums sums) {
         }
 }
 
-FN Sums add_partials(CTX, int starter, int ender) {
-    Sums sums = zero_sums();
-    NO_UNROLL for (int first = starter; first <= ender; first += MERGE_BATCH) {
+FN Sums add_partials(CTX, Sums sums, int starter, int from, int ender) {
+    NO_UNROLL for (int first = from; first <= ender; first += MERGE_BATCH) {
         EACH(g, MERGE_BATCH)
             EACH(t, TILES_M * TILES_N)
                 EACH(v, TILE_VECTORS) {
@@ -46,29 +47,40 @@ FN Sums add_partials(CTX, int starter, int ender) {
 }
 
 EARLY_KERNEL {
-    int index = GROUP;
+    int group = GROUP - args.whole;
+    int index = group;
     int first = 0;
-    int left = STEPS;
-    if (args.run > 0) {
-        index = GROUP * args.run / STEPS;
-        first = GROUP * args.run % STEPS;
-        left = min(args.run, args.blocks * STEPS - GROUP * args.run);
+    int span = STEPS;
+    int left = span;
+    if (group >= 0) {
+        span = args.span;
+        index = group * args.run / span;
+        first = group * args.run % span;
+        left = min(args.run, (args.blocks - args.whole) * span - group * args.run);
     }
     NO_UNROLL for (; left > 0; index++) {
-        int count = min(left, STEPS - first);
-        Block block = locate_block(PASS, index);
-        Sums sums = multiply(PASS, block, first, first + count);
-        bool whole = count == STEPS;
-        if (!whole) {
-            int starter = index * STEPS / args.run;
-            int ender = (index * STEPS + STEPS - 1) / args.run;
-            store_partial(partial_of(PASS, GROUP, starter), sums);
-            whole = arrives_last(PASS, starter, ender - starter + 1);
-            if (whole) {
-                sums = add_partials(PASS, starter, ender);
+        int count = min(left, span - first);
+        Block block = locate_block(PASS, args.whole + index);
+        Sums sums = multiply(PASS, block, first, min(first + count, STEPS));
+        bool complete = count == span;
+        if (!complete) {
+            int starter = index * span / args.run;
+            int ender = (index * span + span - 1) / args.run;
+            // A run that crosses ends with the start of a block, whose rest is often long done.
+            complete =
+                group == starter && count < args.run && others_have_arrived(PASS, starter, ender - starter);
+            int from = starter + 1;
+            if (!complete) {
+                store_partial(partial_of(PASS, group, starter), sums);
+                complete = arrives_last(PASS, starter, ender - starter + 1);
+                sums = zero_sums();
+                from = starter;
+            }
+            if (complete) {
+                sums = add_partials(PASS, sums, starter, from, ender);
             }
         }
-        if (whole) {
+        if (complete) {
             store_sums(PASS, block, sums);
         }
         sync();

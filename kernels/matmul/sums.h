@@ -17,7 +17,7 @@ FN Sums zero_sums() {
 
 #if PACKED
 // Tile `tile` of the block's weights. A subgroup's tiles are its outputs' weights, then their gates.
-FN ptr own_tile(CTX, Block block, int tile) {
+FN WeightTile own_tile(CTX, Block block, int tile) {
     int own = tile % TILES_N;
     return block_tile(PASS, block, tile / TILES_N * OUTPUT_TILES + own % OUTPUT_TILES, own >= OUTPUT_TILES);
 }
@@ -26,19 +26,21 @@ FN ptr own_tile(CTX, Block block, int tile) {
 // Sums are turned in shared memory, 16 rows of x at a time, so that a lane has neighbouring outputs.
 #define ROW_OCTETS (2 * OUTPUT_TILES)
 #define BATCH MAX_OF(1, MIN_OF(OUTPUT_TILES, 16 * ROW_OCTETS / LANES))
+// Neighbouring lanes write neighbouring memory.
+#define ITEM_ROW(item) (RESULT_LAYOUT < PLANES ? (item) / ROW_OCTETS : (item) % 16)
+#define ITEM_OCTET(item) (RESULT_LAYOUT < PLANES ? (item) % ROW_OCTETS : (item) / 16)
 FN void store_rows(CTX, Block block, int first_row, int scratch) {
     int first_index = block.column / 8 + SUBGROUP % SUBGROUPS_N * ROW_OCTETS;
     NO_UNROLL for (int first = LANE; first < 16 * ROW_OCTETS; first += BATCH * LANES) {
         Raw residuals[BATCH];
         EACH(i, BATCH) {
             int item = first + i * LANES;
-            residuals[i] =
-                load_residual(PASS, first_row + item / ROW_OCTETS, first_index + item % ROW_OCTETS);
+            residuals[i] = load_residual(PASS, first_row + ITEM_ROW(item), first_index + ITEM_OCTET(item));
         }
         EACH(i, BATCH) {
             int item = first + i * LANES;
-            int at = scratch + item / ROW_OCTETS * SUMS_PITCH + 2 * (item % ROW_OCTETS);
-            store_block_octet(PASS, block, first_row + item / ROW_OCTETS, first_index + item % ROW_OCTETS,
+            int at = scratch + ITEM_ROW(item) * SUMS_PITCH + 2 * ITEM_OCTET(item);
+            store_block_octet(PASS, block, first_row + ITEM_ROW(item), first_index + ITEM_OCTET(item),
                               stored_octet(PASS, at), stored_octet(PASS, at + GATED * 2 * ROW_OCTETS),
                               residuals[i]);
         }

@@ -2,58 +2,17 @@
 // whichever of those planes the format has. Every kernel that reads packed weights includes this.
 #include "weights/load.h"
 
-#define BOTH(bits) (to_u32(bits) * 0x00010001u)
-#define MASK_OF(bits) to_u32((1 << (bits)) - 1)
-
 #if W_CODE != CODE_FLOAT
-// The codes of elements 2j and 2j + 1, in the low bits of each half, with `above` in the bits over them.
-FN u32 code_pair(Fragment fragment, int j, u32 above) {
-    u32 pair = and_or(fragment.low[WORD_OF(0, 2 * j, LOW_BITS)] >> SHIFT_OF(0, 2 * j, LOW_BITS),
-                      BOTH(MASK_OF(LOW_BITS)), above);
-#if HIGH_BITS
-    int lift = LOW_BITS - SHIFT_OF(0, 2 * j, HIGH_BITS);
-    pair |= (lift >= 0 ? fragment.high << max(lift, 0) : fragment.high >> max(-lift, 0)) &
-            BOTH(MASK_OF(HIGH_BITS) << LOW_BITS);
-#endif
-    return pair;
-}
-
-#if W_CODE == CODE_E4M3
-// Minifloats become f16 by moving their bits, and are then smaller by a power of two.
-#define MINIFLOAT_FACTOR 256.0f
-FN u32 minifloat_pair(Fragment fragment, int j) {
-    u32 word = fragment.low[j / 2] << (j % 2 == 0 ? 8 : 0);
-    return (word & BOTH(0x8000)) | ((word >> 1) & BOTH(0x3f80));
-}
-#elif W_CODE == CODE_E2M1
-// MXFP4's values count as twice E2M1's, so that its largest scale is an f32.
-#define MINIFLOAT_FACTOR 32768.0f
-FN u32 minifloat_pair(Fragment fragment, int j) {
-    u32 word = fragment.low[0] << (12 - 4 * j);
-    return (word & BOTH(0x8000)) | ((word >> 3) & BOTH(0x0e00));
-}
-#elif W_CODE == CODE_IQ4_TABLE
-// code_pair for IQ4_NL's sixteen values, each plus TABLE_ZERO.
-#define TABLE_ZERO 128
-FN u32 table_pair(Fragment fragment, int j, u32 above) {
-    u32x4 table = make_u32x4(0x3f2d1801u, 0x766a5d4fu, 0xa6998d81u, 0xf1d9c5b5u);
-    return and_or(look_up_pair(table, fragment.low[0], j), BOTH(0xff), above);
-}
-#endif
+#include "weights/codes.h"
 
 // The bits of a plane of up to 16 for a lane's two rows, in the low bits of each half.
 FN u32 field_pair(u32 word, int column, int p) {
     int bits = min(PLANE_BITS(p), 16);
-    return (word >> (modulo(quotient(column, PLANE_GROUP(p)), 16 / bits) * bits)) & BOTH(MASK_OF(bits));
+    return (word >> (modulo(quotient(column, PLANE_GROUP(p)), PLANE_SPAN(p) / PLANE_GROUP(p)) * bits)) &
+           BOTH(MASK_OF(bits));
 }
 #define FIELD_PAIR(fragment, m, p)                                                                           \
     field_pair(fragment.meta[m].word[2 * (p)], fragment.column + meta_column(m), p)
-
-// Under the exponent of 2^23 the low bits of a float count ones, which is faster than a conversion.
-FN float small_integer(u32 bits, int less) {
-    EXACT float value = bits_float(and_or(bits, 0xffffu, 0x4b000000u)) - (8388608.0f + to_float(less));
-    return value;
-}
 
 FN float field_value(u32 pair, u32 whole, int field, int lower) {
     u32 bits = (pair >> (16 * lower)) & 0xffffu;
@@ -64,9 +23,10 @@ FN float field_value(u32 pair, u32 whole, int field, int lower) {
         return pair_low(bits, field);
     }
     if (field == FIELD_EXPONENT) {
-        return bits_float(bits < 2u ? 0x00200000u << bits : (bits - 1u) << 23); // 2^(bits - 128)
+        return bits_float(
+            to_u32(max(to_int(bits << 23) - (1 << 23), to_int(bits + 1u) << 21))); // 2^(bits - 128)
     }
-    return small_integer(bits ^ (field == FIELD_SIGNED ? 128u : 0u), field == FIELD_SIGNED ? 128 : 0);
+    return to_float(field == FIELD_SIGNED ? to_int(bits << 24) >> 24 : to_int(bits));
 }
 // A plane's value for a lane's upper (0) or lower (1) row.
 #define PLANE_VALUE(fragment, m, lower, p, field)                                                            \
@@ -97,20 +57,17 @@ FN Affine affine_of(Fragment fragment, int m, int lower) {
     return affine;
 }
 
-FN float code_value(Fragment fragment, int e) {
-#if W_CODE == CODE_INTEGER && HIGH_BITS == 0
-    u32 word = fragment.low[WORD_OF(0, e, LOW_BITS)] >> SHIFT_OF(0, e, LOW_BITS);
-    EXACT float value =
-        bits_float(and_or(word, MASK_OF(LOW_BITS), 0x4b000000u)) - (8388608.0f + to_float(W_FIXED_ZERO));
-    return value;
-#elif W_CODE == CODE_INTEGER
-    return small_integer(code_pair(fragment, e / 2, 0u) >> (e % 2 * 16), W_FIXED_ZERO);
-#elif W_CODE == CODE_IQ4_TABLE
-    return small_integer(table_pair(fragment, e / 2, 0u) >> (e % 2 * 16), TABLE_ZERO);
-#else
-    EXACT float value = f16_value(minifloat_pair(fragment, e / 2) >> (e % 2 * 16)) * MINIFLOAT_FACTOR;
-    return value;
+// Adds a row's sum with the weights of one group to `total`. `with_codes` is the sum of x times the codes'
+// values less `centre`, and `with_ones` is the sum of x.
+FN float add_scaled(float total, Affine affine, int centre, float with_codes, float with_ones) {
+    if (W_ZERO_PLANE >= 0 || centre != 0) {
+        with_codes += (to_float(centre) - affine.zero) * with_ones;
+    }
+    total += affine.scale * with_codes;
+#if W_OFFSET_PLANE >= 0
+    total += affine.offset * with_ones;
 #endif
+    return total;
 }
 
 FN Octet fragment_floats(Fragment fragment) {
@@ -142,7 +99,9 @@ FN Octet fragment_floats(Fragment f) {
 // fragment_pairs: a fragment as operand A. f16 arithmetic does it in half the instructions, but only where
 // rounding the metadata to f16 would change no weight by more than its own last bit.
 #if HAS_TILE
-#if W_CODE == CODE_FLOAT && W_TYPE == TILE_TYPE
+#if SCALES_SUMS
+#include "weights/decode_bare.h"
+#elif W_CODE == CODE_FLOAT && W_TYPE == TILE_TYPE
 FN u32x4 fragment_pairs(Fragment f) { return make_u32x4(f.low[0], f.low[1], f.low[2], f.low[3]); }
 #elif W_CODE != CODE_FLOAT && TILE_TYPE == F16 && HAS_HALF2 && W_METAS == 1 && W_FIXED_ZERO >= 0 &&          \
     W_FIXED_ZERO <= (1 << W_BITS) &&                                                                         \

@@ -1,11 +1,4 @@
-// decode.h's formula on pairs of f16. Pair j of a fragment belongs to a lane's upper row if j is even.
-//
-// Under the exponent of 1024 the low bits of an f16 count ones, so a code is converted by setting that
-// exponent and subtracting 1024 along with the zero.
-#define F16_ONE 0x3c00
-#define F16_1024 0x6400
-#define F16_NEGATIVE 0x8000
-#define F16_HALVED(bits, times) ((bits) - ((times) << 10))
+// decode.h's formula on pairs of f16.
 
 // A scale that is not an f16 is rounded to one. Codes are then shrunk to about 1 and the scale grown as
 // much, so that it leaves f16's range only where the weights do.
@@ -65,23 +58,14 @@ FN Halves halves_of(Fragment fragment) {
 // (value of the code - zero) / 2^SHRINK
 FN u32 centred_pair(Fragment fragment, Halves halves, int j) {
 #if W_CODE == CODE_INTEGER
-    // Every other 4-bit code is read where it lies, `raised` bits up, which the multiply-add undoes.
-#if W_BITS == 4
-    int raised = j % 2 * 4;
-    u32 codes = and_or(fragment.low[0] >> (j / 2 * 8), BOTH(15) << raised, BOTH(F16_1024));
-#else
-    int raised = 0;
-    u32 codes = code_pair(fragment, j, BOTH(F16_1024));
-#endif
-    u32 zero = W_ZERO_FIELD == F16 ? 0u : BOTH((halves.zero >> (j % 2 * 16)) & 0x1ffu);
-    u32 bias = BOTH(F16_NEGATIVE + F16_HALVED(F16_1024, SHRINK + raised)) + (zero << raised);
-    u32 pair = half2_fma(codes, BOTH(F16_HALVED(F16_ONE, SHRINK + raised)), bias);
+    u32 pair =
+        integer_pair(fragment, j, W_ZERO_FIELD == F16 ? 0u : (halves.zero >> (j % 2 * 16)) & 0x1ffu, SHRINK);
 #if W_ZERO_FIELD == F16
     pair = half2_sub(pair, both_halves(halves.zero, j % 2));
 #endif
     return pair;
 #elif W_CODE == CODE_IQ4_TABLE
-    return half2_sub(table_pair(fragment, j, BOTH(F16_1024)), BOTH(F16_1024 + TABLE_ZERO));
+    return half2_sub(table_pair(fragment, j), BOTH(F16_1024 + 128));
 #elif W_CODE == CODE_E4M3 && W_SCALE_FIELD != F16
     return minifloat_pair(fragment, j);
 #else

@@ -9,23 +9,26 @@ FN int stream_place(int n) {
 #endif
 }
 
-FN u32 source_code(CTX, int row, int column) {
+FN u32 move_code(CTX, int row, int column, u32 code) {
 #ifdef CONTAINER_awq
-    return stream_field(SOURCE(column), stream_place(row), W_BITS);
+    return move_in_stream(CODES(column), stream_place(row), W_BITS, code);
 #else
-    return column_field(args.source, args.pitches[0], row, column, W_BITS);
+    return move_in_column(args.codes, args.pitches[0], row, column, W_BITS, code);
 #endif
 }
 
-FN u32 source_field(CTX, int p, int row, int group) {
+#ifdef CONTAINER_gptq
+#define ZERO_EXCESS 1u
+#else
+#define ZERO_EXCESS 0u
+#endif
+
+FN u32 move_field(CTX, int p, int row, int group, u32 value) {
 #if HAS_ZEROS
     if (p == W_ZERO_PLANE) {
-        u32 stored = stream_field(ZEROS(group), stream_place(row), W_BITS);
-#ifdef CONTAINER_gptq
-        stored = (stored + 1u) & to_u32((1 << W_BITS) - 1);
-#endif
-        return stored;
+        u32 stored = move_in_stream(ZEROS(group), stream_place(row), W_BITS, value - ZERO_EXCESS);
+        return (stored + ZERO_EXCESS) & MASK_OF(W_BITS);
     }
 #endif
-    return load_bits(SCALES(group), row, W_SCALE_FIELD);
+    return move_float(SCALES(group), row, W_SCALE_FIELD, value);
 }

@@ -30,6 +30,11 @@
 #define HIGH_BITS (W_BITS - LOW_BITS)
 #define W_CHUNKS CEIL_DIV(W_K, 64)
 
+#define BOTH(bits) (to_u32(bits) * 0x00010001u)
+#define MASK_OF(bits) to_u32((1 << (bits)) - 1)
+FN int quotient(int value, int divisor) { return to_int(to_u32(value) / to_u32(divisor)); }
+FN int modulo(int value, int divisor) { return to_int(to_u32(value) % to_u32(divisor)); }
+
 // A part that is `bits` wide has that many words in a lane. These find element e of fragment f in them.
 #define WORD_OF(f, e, bits) ((bits) == 32 ? 8 * (f) + (e) : (4 * (f) + (e) / 2) * (bits) / 16)
 #define SHIFT_OF(f, e, bits) ((bits) == 32 ? 0 : (4 * (f) + (e) / 2) * (bits) % 16 + (e) % 2 * 16)

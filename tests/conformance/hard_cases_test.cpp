@@ -42,8 +42,9 @@ auto listed(std::vector<double> values, int64_t repeats = 1) {
 }
 
 TEST_CASE("sums are not kept in f16", "[hard]") {
-    const Array x = filled(f16, {3, 4096}, 1024);
-    const std::string problem = "linear m=3 n=64 k=4096 out=f32";
+    const int64_t m = GENERATE(1, 64);
+    const Array x = filled(f16, {m, 4096}, 1024);
+    const std::string problem = fmt::format("linear m={} n=64 k=4096 out=f32", m);
     check_values(problem, {{"x", x}, {"w", filled(f16, {64, 4096}, 1)}}, always(4194304));
     check_values(
         problem,
@@ -61,12 +62,70 @@ TEST_CASE("a block's sum of x does not overflow", "[hard]") {
 }
 
 TEST_CASE("ragged tiles add nothing", "[hard]") {
-    const auto [m, n] = GENERATE(std::pair{1, 1}, std::pair{17, 33}, std::pair{65, 40});
+    const auto [m, n] = GENERATE(std::pair{1, 1}, std::pair{17, 33}, std::pair{65, 232});
     check_values(fmt::format("linear m={} n={} k=4304 w=int4 group=32 out=f32", m, n),
                  {{"x", filled(f16, {m, 4304}, 1)},
                   {"codes", filled(DType::u8, {n, 4304}, 9)},
                   {"scale", filled(f16, {n, 135}, 1)}},
                  always(4304));
+}
+
+TEST_CASE("int8 activations round halves away from 0, at any magnitude", "[hard]") {
+    // Each row starts with 2, 1 and -0.5 times its magnitude, whose codes are 127, 64 and -32.
+    const std::vector<double> magnitudes{1, 0, 0x1p120, 0x1p-100};
+    const Array x = array_of(f32, {4, 64}, [&](int64_t i) {
+        return i % 64 < 3 ? std::array{2.0, 1.0, -0.5}.at(i % 64) * magnitudes[i / 64] : 0;
+    });
+    check_values(
+        "linear m=4 n=1 k=64 w=int8 scale_dtype=f32 dtype=f32 int8=1",
+        {{"x", x}, {"codes", filled(DType::u8, {1, 64}, 129)}, {"scale", filled(f32, {1, 1}, 1)}},
+        [&](int64_t row) { return magnitudes[row] * 2 * 159 / 127; }, 1e-6);
+}
+
+TEST_CASE("each operand of a linear may lie anywhere in a shared buffer", "[hard]") {
+    constexpr int64_t m = 9;
+    constexpr int64_t side = 64;
+    constexpr int64_t room = 2 * m * side; // Values for each operand.
+    const WeightFormat format{.type = WeightType::f16, .n = side, .k = side};
+    Bench bench;
+    const PackedWeights identity(
+        bench.buffers.emplace_back(must(device().allocate(must(packed_size(format))))), format);
+    must(must(Pack::create(device(), {format}))
+             .encode(bench.stream,
+                     {.w = bench.put(
+                          array_of(f16, {side, side}, [](int64_t i) { return i % (side + 1) == 0 ? 1 : 0; })),
+                      .packed = identity}));
+    const Linear op =
+        must(Linear::create(device(), {.weights = format, .bias = f16, .residual = f16, .rows = {1, m}}));
+    const auto value = [](int64_t i) { return static_cast<double>(i % 61); };
+
+    for (const int64_t rows : {int64_t{1}, m}) {
+        for (std::size_t moved = 0; moved < 4; moved++) {
+            for (const int64_t bytes : {2, 32, 80}) {
+                CAPTURE(rows, moved, bytes);
+                std::array<int64_t, 4> first{0, room, 2 * room, 3 * room}; // Of x, bias, residual and out.
+                first.at(moved) += bytes / 2;
+                const Tensor all = bench.put(array_of(f16, {4 * room}, value));
+                const auto matrix = [&](int64_t at) {
+                    return all.slice(0, at, rows * side).reshape({rows, side});
+                };
+                must(op.encode(bench.stream, {.x = matrix(first[0]),
+                                              .weights = identity,
+                                              .bias = all.slice(0, first[1], side),
+                                              .residual = matrix(first[2]),
+                                              .out = matrix(first[3])}));
+                std::vector<double> expected(4 * room);
+                for (int64_t i = 0; i < 4 * room; i++) {
+                    const int64_t at = i - first[3];
+                    expected[i] =
+                        at < 0 || at >= rows * side
+                            ? value(i)
+                            : value(first[0] + at) + value(first[1] + at % side) + value(first[2] + at);
+                }
+                CHECK(std::ranges::equal(bench.get(all), expected));
+            }
+        }
+    }
 }
 
 TEST_CASE("a large x survives a fused norm in f16", "[hard]") {

@@ -106,5 +106,13 @@ TEST_CASE("a fused norm over more rows than its scratch holds", "[hard]") {
     }
 }
 
+TEST_CASE("a gate of its own over more pixels than its scratch holds", "[hard]") {
+    check_variant(
+        device(),
+        random_case("linear m=66 n=5 k=131072 dtype=f32 w=q4_0 gated=1 gate_w=q8_0 gamma=1 residual=1 "
+                    "layout=c4nhw4 out_layout=nchw height=3 width=11"),
+        "portable_small");
+}
+
 } // namespace
 } // namespace trefoil::tests

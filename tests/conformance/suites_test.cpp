@@ -1,5 +1,3 @@
-#include <regex>
-
 #include <catch2/catch_get_random_seed.hpp>
 
 #include "conformance/support.h"
@@ -21,15 +19,9 @@ TEST_CASE("the matmul suite", "[matmul]") { check_suite("matmul"); }
 TEST_CASE("the rope suite", "[rope]") { check_suite("rope"); }
 TEST_CASE("the suite of small ops", "[small_ops]") { check_suite("small_ops"); }
 
-TEST_CASE("every weight format keeps its values, in every kernel", "[formats]") {
-    for (const std::string &format : suite("formats")) {
-        const tools::Case unpacked =
-            random_case("gather rows=80 out=f32 " + std::regex_replace(format, std::regex(" k="), " width="));
-        check_variant(device(), unpacked, "");
-        const tools::Case product = random_case("linear m=3 " + format);
-        for (const std::string &variant : compiled_variants(device(), product, false)) {
-            check_variant(device(), product, variant);
-        }
+TEST_CASE("the suite of linear's other forms", "[linear_forms]") {
+    for (const std::string &problem : suite("linear_forms")) {
+        check_each_kernel(device(), problem);
     }
 }
 
@@ -47,7 +39,7 @@ void check_under(const std::string &limits, bool every_variant) {
 }
 
 TEST_CASE("the least device gives the same results", "[limits]") {
-    check_under("max_threads=128 shared_bytes=16384 argument_bytes=128 subgroups=0 half2=0 "
+    check_under("max_threads=128 shared_bytes=16384 argument_bytes=128 subgroups=0 half2=0 dot4=0 "
                 "workgroup_ordering=0 dependent_launch=0",
                 true);
 }
@@ -104,6 +96,16 @@ class Shapes {
                            pick({"none", "relu", "silu"}));
     }
 
+    std::string convolution() {
+        const std::initializer_list<const char *> layouts{"nchw", "nhwc", "nc4hw4", "c4nhw4"};
+        const int height = size(12);
+        const int width = size(12);
+        return fmt::format("linear m={} height={} width={} layout={} out_layout={} n={} k={} residual={} {}",
+                           size(3) * height * width, height, width, pick(layouts), pick(layouts),
+                           often_round(200, 8), often_round(300, 8), pick({0, 1}),
+                           pick({"", "w=int8", "w=int4 group=32 int8=1"}));
+    }
+
     std::string matmul() {
         return fmt::format("matmul m={} n={} k={} batch={} ta={} tb={} bias={}", often_round(300, 8),
                            often_round(300, 8), often_round(300, 8), size(4), pick({0, 1}), pick({0, 1}),
@@ -139,13 +141,18 @@ class Shapes {
 TEST_CASE("random shapes", "[random]") {
     Shapes shapes;
     for (int round = 0; round < (device().info().is_gpu ? 8 : 3); round++) {
-        for (const auto make :
-             {&Shapes::linear, &Shapes::matmul, &Shapes::attention, &Shapes::rope, &Shapes::small_op}) {
+        std::vector<Run> runs;
+        for (const auto make : {&Shapes::linear, &Shapes::convolution, &Shapes::matmul, &Shapes::attention,
+                                &Shapes::rope, &Shapes::small_op}) {
             const std::string sizes = (shapes.*make)();
             const tools::Case problem = random_case(sizes + shapes.common());
             const auto variants = problem.variants(device().capabilities());
-            check_variant(device(), problem, "");
-            check_variant(device(), problem, variants[(shapes.size(1000) + round) % variants.size()]);
+            runs.push_back({problem, ""});
+            runs.push_back({problem, variants[(shapes.size(1000) + round) % variants.size()]});
+        }
+        compile_together(device(), runs);
+        for (const auto &[problem, variant] : runs) {
+            check_variant(device(), problem, variant);
         }
     }
 }

@@ -65,32 +65,46 @@ Tensors check_variant(const Device &on, const tools::Case &problem, const std::s
     return direct;
 }
 
+void compile_together(const Device &on, std::span<const Run> runs) {
+    std::vector<std::future<void>> compilations;
+    compilations.reserve(runs.size());
+    for (const Run &run : runs) {
+        compilations.push_back(std::async(std::launch::async, [&] {
+            tools::Rig rig(on, run.problem.placement);
+            run.problem.bind(rig, run.variant);
+        }));
+    }
+    for (std::size_t i = 0; i < runs.size(); i++) {
+        CAPTURE(runs[i].problem.problem, runs[i].variant);
+        compilations[i].get();
+    }
+}
+
 std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all) {
     std::vector<std::string> variants = problem.variants(on.capabilities());
     if (!all) {
         variants = one_of_each_kernel(variants);
     }
-    std::vector<std::future<void>> compilations;
-    compilations.reserve(variants.size());
-    for (const std::string &variant : variants) {
-        compilations.push_back(std::async(std::launch::async, [&] {
-            tools::Rig rig(on, problem.placement);
-            problem.bind(rig, variant);
-        }));
-    }
-    CAPTURE(problem.problem);
-    for (auto &compilation : compilations) {
-        compilation.get();
-    }
+    std::vector<Run> runs(variants.size());
+    std::ranges::transform(variants, runs.begin(),
+                           [&](const std::string &variant) { return Run{problem, variant}; });
+    compile_together(on, runs);
     return variants;
 }
 
-void check_every_variant(const Device &on, const std::string &problem) {
+namespace {
+
+void check_variants(const Device &on, const std::string &problem, bool all) {
     const tools::Case made = random_case(problem);
-    for (const std::string &variant : compiled_variants(on, made)) {
+    for (const std::string &variant : compiled_variants(on, made, all)) {
         check_variant(on, made, variant);
     }
 }
+
+} // namespace
+
+void check_every_variant(const Device &on, const std::string &problem) { check_variants(on, problem, true); }
+void check_each_kernel(const Device &on, const std::string &problem) { check_variants(on, problem, false); }
 
 Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value) {
     Array array(dtype, shape);

@@ -22,9 +22,17 @@ Device open_again(const DeviceOptions &options);
 /// Runs a variant directly and then replayed, with poisoned outputs and scratch. Checks that the result is
 /// the reference's, that both runs give the same bits, and that nothing else is written.
 Tensors check_variant(const Device &on, const tools::Case &problem, const std::string &variant);
+struct Run {
+    tools::Case problem;
+    std::string variant;
+};
+/// In parallel.
+void compile_together(const Device &on, std::span<const Run> runs);
 /// The problem's variants, or unless `all` one of each kernel, after compiling them in parallel.
 std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all = true);
 void check_every_variant(const Device &on, const std::string &problem);
+/// The same for the smallest blocks of each kernel.
+void check_each_kernel(const Device &on, const std::string &problem);
 
 Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value);
 inline Array filled(DType dtype, const Shape &shape, double value) {

@@ -36,15 +36,16 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     };
     CHECK(at(1) == Names{"matvec_matrix_1"});
     CHECK(at(3) == Names{"matvec_matrix_4"});
-    CHECK(at(5) == Names{"matrix_small_aligned"});
-    CHECK(at(512) == Names{"matrix_large_aligned"});
+    CHECK(at(5) == Names{"matrix_16x64_aligned"});
+    CHECK(at(512) == Names{"matrix_64x128_aligned"});
     CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
     CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
     Capabilities hopper = large_gpu;
     hopper.wgmma = true;
     hopper.shared_bytes = 227 * 1024;
-    CHECK(at(16, hopper) == Names{"matrix_small_aligned"});
-    CHECK(at(512, hopper) == Names{"wgmma_large_aligned"});
+    CHECK(at(16, hopper) == Names{"matrix_16x64_aligned"});
+    CHECK(at(65, hopper) == Names{"wgmma_80x64_aligned"});
+    CHECK(at(512, hopper) == Names{"wgmma_128x128_aligned"});
     // f32 is never rounded for the matrix unit, and this device has none for bf16.
     CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large"});
     CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large"});
@@ -79,6 +80,12 @@ TEST_CASE("every suite plans on devices of every subgroup width") {
             CAPTURE(text, width);
             const Capabilities narrow{.subgroup_size = width, .matrix_f16 = {16, 16, 16}};
             CHECK(problem.variants(narrow).back().starts_with("portable"));
+            for (const std::string &variant : problem.variants(narrow)) {
+                const std::string source = problem.sources(Api::vulkan, narrow, variant).back();
+                const int threads = std::stoi(source.substr(source.find("#define THREADS ") + 16, 8));
+                CAPTURE(variant, threads);
+                CHECK((threads % width == 0 && threads <= narrow.max_threads));
+            }
         }
     }
 }
@@ -93,6 +100,19 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
     check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "not for f16 weights");
     check_refused(LinearDesc{.weights = {.n = -1, .k = 8}}, "n is -1");
+    check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .raw = true}}, "raw is for GGUF types");
+    check_refused(LinearDesc{.weights = {.n = 8, .k = 8}, .int8_activations = true},
+                  "integer codes, not f16");
+    check_refused(LinearDesc{.weights = {.type = WeightType::int4, .n = 8, .k = 80, .group = 40},
+                             .int8_activations = true},
+                  "group is 40");
+    check_refused(LinearDesc{.weights = layer, .gate_format = layer}, "gate_format needs gated");
+    check_refused(LinearDesc{.weights = layer, .gated = true, .gate_format = {{.n = 8, .k = 4096}}},
+                  "gate_format is 8 x 4096");
+    check_refused(LinearDesc{.weights = layer, .out_layout = Layout::nchw}, "out_layout needs layout");
+    check_refused(LinearDesc{.weights = layer, .layout = static_cast<Layout>(4)}, "layout is 4");
+    check_refused(ProjectionsDesc{}, "the number of outputs is 0");
+    check_refused(ProjectionsDesc{.outputs = {{layer}, {{.n = 8, .k = 8}}}}, "outputs[1].weights.k is 8");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 7}, "rotary is 7");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 66}, "rotary is 66");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .frequencies = {1}}, "there are 32 pairs");

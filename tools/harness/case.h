@@ -26,6 +26,26 @@ struct Bound {
     std::string variant;
 };
 
+/// A product with nothing fused but a SiLU gate or the sum over experts, as other libraries can run it.
+struct PlainProduct {
+    int64_t m = 0, n = 0, k = 0;
+    Input x;
+    WeightType type = WeightType::f16;
+    std::vector<Input> weights,
+        gates; ///< One for each expert. Floats, GGUF blocks, or codes that no peer reads.
+    std::function<const std::vector<double> &()> values; ///< Of the first weights, as [n, k].
+    bool x_transposed = false;
+    bool w_transposed = false;
+    Input ids, factors;
+};
+
+/// An op for any number of the problem's first rows.
+struct ByRows {
+    double weight_bytes = 0;
+    /// What it returns encodes that many rows with one of the copies of the weights.
+    std::function<std::function<void(int64_t rows, std::size_t copy)>(Rig &, std::size_t copies)> bind;
+};
+
 struct Case {
     std::string problem;
     Placement placement;
@@ -40,6 +60,10 @@ struct Case {
     std::function<std::vector<std::string>(Api, const Capabilities &, const std::string &variant)> sources;
     /// With an empty name the library chooses the variant.
     std::function<Bound(Rig &, const std::string &variant)> bind;
+
+    // For the benchmark.
+    std::optional<PlainProduct> plain;
+    std::optional<ByRows> by_rows;
 };
 
 /// Throws BadInput for a problem that cannot be read, or inputs that do not suit it.

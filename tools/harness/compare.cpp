@@ -154,9 +154,9 @@ std::string draw_errors(const Array &got, const Reference &reference, double tol
     constexpr std::string_view marks = " .:+#N";
     const Bounds bounds(reference, tolerance);
     const int64_t rows = std::ssize(reference.rows);
-    const int64_t cell_rows = std::max<int64_t>((rows + 23) / 24, 1);
-    const int64_t cell_columns = std::max<int64_t>((reference.width + 63) / 64, 1);
-    const int64_t columns = (reference.width + cell_columns - 1) / cell_columns;
+    const int64_t cell_rows = std::max<int64_t>(divide_up(rows, 24), 1);
+    const int64_t cell_columns = std::max<int64_t>(divide_up(reference.width, 64), 1);
+    const int64_t columns = divide_up(reference.width, cell_columns);
 
     std::string drawing = fmt::format("  each cell is {} rows x {} columns; of an element's bound: . under "
                                       "1%  : under 10%  + within it  # past it  N NaN or infinite\n",

@@ -63,10 +63,12 @@ Tensor Rig::output(const std::string &name, DType dtype, const Shape &shape, con
 }
 
 PackedWeights Rig::packed(const WeightFormat &format, int64_t count) {
-    const auto bytes = count * static_cast<int64_t>(must(packed_size(format))) + 2 * guard_bytes;
+    const auto bytes =
+        4 * divide_up(count * static_cast<int64_t>(must(packed_size(format))), 4) + 2 * guard_bytes;
     const Buffer &buffer = buffers_.emplace_back(must(device.allocate(bytes)));
     must(stream.fill(Tensor(buffer, DType::u8, {bytes}), UINT32_MAX));
-    return PackedWeights::stack(buffer, format, count, guard_bytes);
+    return PackedWeights::stack(buffer, format, count,
+                                guard_bytes - (format.raw ? 2 * (placement_.offset % 8) : 0));
 }
 
 KvCache &Rig::cache(const KvCacheDesc &desc) {

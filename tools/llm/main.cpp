@@ -176,6 +176,9 @@ int run(int argc, char **argv) {
          line.devices(options.bench ? tools::Unnamed::gpus_if_any : tools::Unnamed::all)) {
         const Model model = load_model(device, config, *checkpoint, dtype,
                                        [&](int done) { show_progress(device.info(), done, config.layers); });
+        if (options.bench) {
+            fmt::print(stderr, "uploading and packing its matrices took {:.2f} s\n", model.packing_seconds);
+        }
         Decoder decoder(device, model);
         const Outcome outcome = options.bench
                                     ? benchmark(decoder, prompt, options.prefill, options.context)

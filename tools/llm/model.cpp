@@ -1,6 +1,7 @@
 #include "llm/model.h"
 
 #include "support/errors.h"
+#include "support/statistics.h"
 
 namespace trefoil::llm {
 namespace {
@@ -50,7 +51,8 @@ class Loader {
                        .act = gated ? Activation::silu : Activation::none,
                        .gated = gated,
                        .norm_eps = config_.eps,
-                       .rows = {1, max_rows}},
+                       .rows = {1, max_rows},
+                       .aligned = config_.width % 4 == 0},
                       weights);
     }
 
@@ -58,6 +60,8 @@ class Loader {
         must(stream_.finish());
         return std::move(buffers_);
     }
+
+    double packing_seconds = 0;
 
   private:
     /// A projection that is added to the residual stream.
@@ -118,6 +122,7 @@ class Loader {
     }
 
     PackedWeights pack(const Matrix &matrix) {
+        const tools::Stopwatch watch;
         const PackedWeights packed(
             buffers_.emplace_back(must(device_.allocate(must(packed_size(matrix.format))))), matrix.format);
         std::vector<Buffer> unpacked;
@@ -127,6 +132,7 @@ class Loader {
                                  .offset = upload(matrix.offset, unpacked),
                                  .packed = packed}));
         must(stream_.finish()); // So that the unpacked copy is freed now.
+        packing_seconds += watch.seconds();
         return packed;
     }
 
@@ -155,7 +161,13 @@ Model load_model(const Device &device, const Config &config, const Checkpoint &c
         layers.push_back(loader.layer(index));
         progress(index + 1);
     }
-    return {config, dtype, loader.finish(), embeddings, std::move(layers), std::move(head)};
+    return {config,
+            dtype,
+            loader.finish(),
+            embeddings,
+            std::move(layers),
+            std::move(head),
+            loader.packing_seconds};
 }
 
 } // namespace trefoil::llm

@@ -34,7 +34,8 @@ struct Model {
     std::vector<Buffer> buffers; ///< What the views below point into.
     PackedWeights embeddings;
     std::vector<Layer> layers;
-    Projection head; ///< The last norm, then the logits.
+    Projection head;        ///< The last norm, then the logits.
+    double packing_seconds; ///< To allocate, upload and pack all matrices.
 };
 
 /// `progress` is called with the number of layers loaded so far.

@@ -47,7 +47,7 @@ Matrix to_q4_0(const Array &floats, const WeightFormat &format) {
 Matrix to_affine(const Array &floats, WeightFormat format) {
     const int middle = format.type == WeightType::int4 ? 8 : 128;
     const int most = 2 * middle - 1;
-    const tools::Shape groups{format.n, (format.k + group - 1) / group};
+    const tools::Shape groups{format.n, tools::divide_up(format.k, group)};
     format.group = group;
     format.offset = true;
     Matrix matrix{format, Array(DType::u8, floats.shape), Array(DType::f16, groups),

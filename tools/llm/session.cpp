@@ -1,16 +1,14 @@
 #include "llm/session.h"
 
-#include <chrono>
-
 #include "support/statistics.h"
 
 namespace trefoil::llm {
 namespace {
 
 double timed_feed(Decoder &decoder, std::span<const int32_t> tokens) {
-    const auto start = std::chrono::steady_clock::now();
+    const tools::Stopwatch watch;
     decoder.feed(tokens);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return watch.seconds();
 }
 
 void keep_logits(Decoder &decoder, Array &rows) {

@@ -11,6 +11,8 @@ namespace trefoil::tools {
 
 using Shape = std::vector<int64_t>;
 
+constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+
 [[nodiscard]] bool is_float(DType dtype);
 [[nodiscard]] int64_t count_of(const Shape &shape);
 [[nodiscard]] std::string to_text(const Shape &shape);

@@ -35,6 +35,7 @@ Limits parse_limits(const std::string &words) {
                         .argument_bytes = keys.size("argument_bytes", INT_MAX),
                         .subgroups = keys.flag("subgroups", true),
                         .half2 = keys.flag("half2", true),
+                        .dot4 = keys.flag("dot4", true),
                         .matrix = keys.flag("matrix", true),
                         .tile_registers = keys.flag("tile_registers", true),
                         .wgmma = keys.flag("wgmma", true),

@@ -23,6 +23,7 @@ struct Capabilities {
     uint64_t max_allocation = uint64_t{1} << 27;
     int subgroup_size = 0; ///< A width that every kernel is sure to run at, with shuffles; or 0.
     bool half2 = false;    ///< Arithmetic on pairs of f16.
+    bool dot4 = false;     ///< One instruction multiplies and sums four pairs of bytes.
     MatrixShape matrix_f16;
     MatrixShape matrix_bf16;
     bool tile_registers = false;     ///< It is known which lane holds which element of a matrix tile.
@@ -39,6 +40,7 @@ struct Limits {
     int argument_bytes = INT_MAX; ///< At least 128.
     bool subgroups = true;
     bool half2 = true;
+    bool dot4 = true;
     bool matrix = true;
     bool tile_registers = true;
     bool wgmma = true;

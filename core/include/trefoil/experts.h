@@ -7,7 +7,8 @@ namespace trefoil {
 /// A mixture of experts: each token goes through the `top_k` linears that `ids` names, with no host in the
 /// loop. An id outside 0..experts-1 gives zeros, so that a device may hold only some of the experts.
 struct ExpertsDesc {
-    /// One expert, with no norm, residual or permuted weights. `rows` counts tokens.
+    /// One expert, with no norm, residual, layout, int8 activations, permuted weights or gate_format.
+    /// `rows` counts tokens.
     LinearDesc linear;
     int experts = 0;          ///< At most 4096.
     int top_k = 0;            ///< At most 1024.

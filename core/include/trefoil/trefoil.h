@@ -11,6 +11,7 @@
 #include "trefoil/linear.h"
 #include "trefoil/matmul.h"
 #include "trefoil/norm.h"
+#include "trefoil/projections.h"
 #include "trefoil/reorder.h"
 #include "trefoil/rope.h"
 #include "trefoil/route.h"

@@ -52,6 +52,9 @@ struct WeightFormat {
     bool offset = false;
     bool permuted = false; ///< A group's columns are not neighbours, as with GPTQ's g_idx.
 
+    bool raw =
+        false; ///< For a GGUF type: its rows of blocks are read where they lie, unpacked and more slowly.
+
     bool operator==(const WeightFormat &) const = default;
 };
 
@@ -64,7 +67,7 @@ inline constexpr uint32_t weight_layout = 1;
 /// A view of packed weights. Pack fills it; Linear and Gather read it.
 struct PackedWeights {
     PackedWeights() = default;
-    /// packed_size(format) bytes of `buffer`, from an offset that is a multiple of 16.
+    /// packed_size(format) bytes of `buffer`, from an offset that is a multiple of 16, or of 2 if `raw`.
     PackedWeights(const Buffer &buffer, const WeightFormat &format, std::size_t offset = 0);
     /// `count` matrices back to back, for Experts.
     [[nodiscard]] static PackedWeights stack(const Buffer &buffer, const WeightFormat &format, int64_t count,
@@ -108,5 +111,16 @@ struct PackDesc {
 };
 
 using Pack = Op<PackDesc>;
+
+/// The reverse of Pack: writes a container's tensors from packed weights. It leaves their padding as it is.
+struct UnpackDesc {
+    WeightFormat format;
+    Container container = Container::plain;
+    int64_t scale_rows = 1;
+
+    using Args = PackDesc::Args;
+};
+
+using Unpack = Op<UnpackDesc>;
 
 } // namespace trefoil

@@ -12,9 +12,9 @@ Builder::Builder(Keys words, Inputs &source)
     made.placement = {keys.size("offset", 0), keys.size("pad", 0)};
 }
 
-Activation Builder::activation(Activation fallback) {
-    return static_cast<Activation>(keys.choice("act", {"none", "relu", "relu6", "gelu", "gelu_tanh", "silu"},
-                                               static_cast<int>(fallback)));
+Activation Builder::activation(Activation fallback, const std::string &key) {
+    return static_cast<Activation>(
+        keys.choice(key, {"none", "relu", "relu6", "gelu", "gelu_tanh", "silu"}, static_cast<int>(fallback)));
 }
 
 Input Builder::in_place(const Input &input, DType out_dtype) {
@@ -92,8 +92,12 @@ Sum dot(double start, std::span<const double> a, const double *b) {
     return sum;
 }
 
+double norm_factor(std::span<const double> x, double eps) {
+    return 1 / std::sqrt(dot(0, x, x.data()).value / static_cast<double>(x.size()) + eps);
+}
+
 std::vector<double> normalised(std::vector<double> x, const Array &gamma, double eps) {
-    const double factor = 1 / std::sqrt(dot(0, x, x.data()).value / static_cast<double>(x.size()) + eps);
+    const double factor = norm_factor(x, eps);
     for (int64_t i = 0; i < std::ssize(x); i++) {
         x[i] *= factor * gamma[i];
     }

@@ -14,7 +14,7 @@ struct Builder {
     /// Reads the keys that every op has: seed, offset, pad and dtype.
     Builder(Keys words, Inputs &source);
 
-    Activation activation(Activation fallback);
+    Activation activation(Activation fallback, const std::string &key = "act");
     DType index_dtype() {
         return keys.choice("index_dtype", {"i32", "i64"}, 0) == 0 ? DType::i32 : DType::i64;
     }
@@ -77,7 +77,8 @@ struct Sum {
 /// `start` plus the dot product of `a` with as many values from `b`.
 Sum dot(double start, std::span<const double> a, const double *b);
 
-/// RMS norm.
+/// What an RMS norm multiplies x by, beside gamma.
+double norm_factor(std::span<const double> x, double eps);
 std::vector<double> normalised(std::vector<double> x, const Array &gamma, double eps);
 
 void attention_case(Builder &b);
@@ -88,6 +89,7 @@ void glu_case(Builder &b);
 void linear_case(Builder &b);
 void matmul_case(Builder &b);
 void norm_case(Builder &b);
+void projections_case(Builder &b);
 void reorder_case(Builder &b);
 void rope_case(Builder &b);
 void route_case(Builder &b);

@@ -1,137 +1,111 @@
-#include "harness/cases/linear.h"
+#include "harness/cases/image.h"
+#include "harness/cases/layers.h"
 
 namespace trefoil::tools {
+namespace {
 
-PackDesc read_linear(Builder &b, int64_t m, LinearDesc &desc) {
-    const int64_t n = b.keys.size("n");
-    const int64_t k = b.keys.size("k");
-    PackDesc stored = read_format(b, n, k);
-    b.made.compute = b.keys.dtype("compute", b.dtype);
-    desc = {.weights = stored.format,
-            .dtype = b.dtype,
-            .out_dtype = b.keys.dtype("out", b.dtype),
-            .compute = b.made.compute,
-            .act = b.activation(Activation::none),
-            .gated = b.keys.flag("gated"),
-            .rows = Range::exactly(m),
-            .aligned = b.made.placement.keeps_alignment() && k % 8 == 0};
-    return stored;
+/// x, and the output's channels in the same pixels.
+std::pair<Images, Images> read_images(Builder &b, int64_t m, LinearDesc &desc) {
+    Images x{{}, m, desc.weights.k, 1, 1};
+    if (b.keys.has("layout")) {
+        desc.layout = x.layout = read_layout(b.keys, "layout", Layout::nhwc);
+        desc.out_layout = read_layout(b.keys, "out_layout", *x.layout);
+        x.h = b.keys.positive("height", 1);
+        x.w = b.keys.positive("width", 1);
+        x.n = m / (x.h * x.w);
+        if (x.n * x.h * x.w != m) {
+            throw BadInput("m is {}, but must be a multiple of height * width, {}", m, x.h * x.w);
+        }
+    }
+    return {x, {desc.out_layout, x.n, desc.weights.n, x.h, x.w}};
 }
 
-Layers::Layers(Builder &b, const PackDesc &stored, LinearDesc &desc, std::optional<int> experts)
-    : act_(desc.act), stacked_(experts.has_value()) {
-    const auto read = [&](const std::string &prefix, std::vector<Weights> &matrices,
-                          std::vector<Lazy> &values) {
-        values.push_back(
-            lazily([matrix = matrices.emplace_back(b, stored, prefix)] { return matrix.values(); }));
+/// Random values, and NaN in spare lanes.
+Generator pixels_of(const Images &images) {
+    return [=, value = spread(1)](Random &random, int64_t index) {
+        return images.place(index).channel < images.c ? value(random, index) : NAN;
     };
-    for (int index = 0; index < experts.value_or(1); index++) {
-        const std::string prefix = experts ? fmt::format("{}.", index) : "";
-        read(prefix, weights_, weight_values_);
-        if (desc.gated) {
-            read(prefix + "gate_", gates_, gate_values_);
-        }
-    }
-    if (b.inputs.wants(b.keys, "bias")) {
-        const Shape shape = experts ? Shape{*experts, stored.format.n} : Shape{stored.format.n};
-        bias_ = b.inputs.floats("bias", b.dtype, shape, spread(3));
-        gate_bias_ = desc.gated ? b.inputs.converted("gate_bias", bias_->dtype, shape, spread(1)) : nullptr;
-    }
-    desc.weights = weights_[0].desc.format;
-    desc.bias = dtype_of(bias_);
 }
 
-void Layers::add(int64_t index, const std::vector<double> &x, double factor, ReferenceRow out) const {
-    const int64_t n = std::ssize(out.values);
-    for (int64_t j = 0; j < n; j++) {
-        Sum sum = dot(value_or(bias_, index * n + j, 0), x, weight_values_[index]().data() + j * x.size());
-        if (gates_.empty()) {
-            sum.value = activate(act_, sum.value);
-        } else {
-            const Sum gate =
-                dot(value_or(gate_bias_, index * n + j, 0), x, gate_values_[index]().data() + j * x.size());
-            const double opened = activate(act_, gate.value);
-            sum = {sum.value * opened,
-                   sum.term_squares * opened * opened + gate.term_squares * sum.value * sum.value};
-        }
-        out.values[j] += factor * sum.value;
-        out.term_squares[j] += factor * factor * sum.term_squares;
-    }
+ByRows by_rows(LinearDesc desc, const Layers &layer, const Input &x, const Input &gamma) {
+    desc.rows.min = 1;
+    return {layer.bytes_each(), [=](Rig &rig, std::size_t copies) {
+                std::vector<Linear::Args> placed(copies);
+                std::ranges::generate(placed, [&] { return layer.place(rig); });
+                return [&rig, placed, op = std::make_shared<Linear>(must(Linear::create(rig.device, desc))),
+                        all_x = rig.input(x), gammas = rig.input(gamma),
+                        out = rig.output("out", *desc.out_dtype, {desc.rows.max, desc.weights.n})](
+                           int64_t rows, std::size_t copy) {
+                    Linear::Args args = placed[copy];
+                    args.x = all_x.slice(0, 0, rows);
+                    args.gamma = gammas;
+                    args.out = out.slice(0, 0, rows);
+                    must(op->encode(rig.stream, args));
+                };
+            }};
 }
 
-Linear::Args Layers::place(Rig &rig) const {
-    const auto pack = [&](const std::vector<Weights> &matrices) {
-        if (matrices.empty()) {
-            return PackedWeights();
-        }
-        const PackedWeights stack = rig.packed(matrices[0].desc.format, std::ssize(matrices));
-        for (int64_t index = 0; index < std::ssize(matrices); index++) {
-            matrices[index].pack(rig, stack.expert(index));
-        }
-        return stacked_ ? stack : stack.expert(0);
-    };
-    return {.weights = pack(weights_),
-            .gate = pack(gates_),
-            .bias = rig.input(bias_, true),
-            .gate_bias = rig.input(gate_bias_, true)};
-}
-
-double Layers::flops_each() const {
-    const WeightFormat &format = weights_[0].desc.format;
-    return (gates_.empty() ? 2 : 4) * static_cast<double>(format.n * format.k);
-}
+} // namespace
 
 void linear_case(Builder &b) {
     const int64_t m = b.keys.size("m");
     LinearDesc desc;
     const PackDesc stored = read_linear(b, m, desc);
-    const auto eps = static_cast<float>(b.keys.number("eps", 1e-6));
-    if (b.inputs.wants(b.keys, "gamma")) {
-        desc.norm_eps = eps;
-    }
+    desc.gated = b.keys.flag("gated");
+    const auto [from, to] = read_images(b, m, desc);
+    const Input gamma = read_norm(b, from.c, desc.norm_eps);
     b.check(desc);
-    const int64_t n = stored.format.n;
-    const int64_t k = stored.format.k;
     const DType out_dtype = *desc.out_dtype;
 
-    const Input x = b.inputs.exact("x", "dtype", b.dtype, {m, k}, spread(1));
-    const Layers layer(b, stored, desc);
-    const Input gamma =
-        desc.norm_eps ? b.inputs.converted("gamma", DType::f32, {k}, uniform(0.5, 1.5)) : nullptr;
+    const Input x = b.inputs.exact("x", "dtype", b.dtype, from.shape(), pixels_of(from));
     const Input residual = b.inputs.wants(b.keys, "residual")
-                               ? b.inputs.floats("residual", out_dtype, {m, n}, spread(1))
+                               ? b.inputs.floats("residual", out_dtype, to.shape(), pixels_of(to))
                                : nullptr;
     const Input overwritten = b.in_place(residual, out_dtype);
     desc.residual = dtype_of(residual);
+    const Layers layer(b, stored, desc);
 
-    b.set_tolerance({b.dtype, out_dtype, desc.compute, layer.float_type(), desc.bias, desc.residual},
-                    desc.gated || gamma || residual);
+    layer.set_tolerance(b, false);
     b.reads({x, gamma, residual});
     b.made.bytes += layer.bytes_each();
     b.made.flops = layer.flops_each() * static_cast<double>(m);
+    b.made.plain = layer.plain(x);
+    if (m > 0 && !desc.layout && !residual) {
+        b.made.by_rows = by_rows(desc, layer, x, gamma);
+    }
 
-    b.output({"out", out_dtype, {m, n}, [=](int64_t row, ReferenceRow out) {
-                  for (int64_t j = 0; j < n; j++) {
-                      out.values[j] = value_or(residual, row * n + j, 0);
-                      out.term_squares[j] = out.values[j] * out.values[j];
+    b.output({"out", out_dtype, to.shape(), [=, from = from, to = to](int64_t row, ReferenceRow out) {
+                  LayerInput input;
+                  for (int64_t i = 0, pixel = -1; i < std::ssize(out.values); i++) {
+                      const int64_t index = row * std::ssize(out.values) + i;
+                      const Images::Place at = to.place(index);
+                      if (std::exchange(pixel, at.pixel) != at.pixel) {
+                          std::vector<double> channels(from.c);
+                          for (int64_t channel = 0; channel < from.c; channel++) {
+                              channels[channel] = (*x)[from.index({pixel, channel})];
+                          }
+                          input = layer.input(std::move(channels), gamma);
+                      }
+                      if (at.channel < to.c) {
+                          const Sum sum = layer.output(0, input, at.channel);
+                          const double added = value_or(residual, index, 0);
+                          out.values[i] = sum.value + added;
+                          out.term_squares[i] = sum.term_squares + added * added;
+                      }
                   }
-                  layer.add(0,
-                            gamma ? normalised(values_of(*x, row * k, k), *gamma, eps)
-                                  : values_of(*x, row * k, k),
-                            1, out);
               }});
 
     b.runs(
         desc,
-        [=](Rig &rig) {
+        [=, shape = to.shape()](Rig &rig) {
             Linear::Args args = layer.place(rig);
             args.x = rig.input(x);
             args.gamma = rig.input(gamma);
-            args.out = rig.output("out", out_dtype, {m, n}, overwritten);
+            args.out = rig.output("out", out_dtype, shape, overwritten);
             args.residual = overwritten ? args.out : rig.input(residual);
             return args;
         },
-        desc.aligned);
+        desc.aligned || desc.layout.value_or(Layout::nhwc) != Layout::nhwc);
 }
 
 } // namespace trefoil::tools

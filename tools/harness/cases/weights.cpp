@@ -25,7 +25,6 @@ int bits_of(WeightType type) {
     }
 }
 
-int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 int64_t group_of(const WeightFormat &format) {
     return format.group != 0 ? format.group : std::max<int64_t>(format.k, 1);
 }
@@ -71,31 +70,34 @@ template <class Enum> Enum named(Keys &keys, const std::string &key, Enum last, 
 
 } // namespace
 
-PackDesc read_format(Builder &b, int64_t n, int64_t k) {
-    const WeightType type = named(b.keys, "w", WeightType::mxfp4, static_cast<WeightType>(b.dtype));
+PackDesc read_format(Builder &b, int64_t n, int64_t k, const std::string &prefix) {
+    const WeightType type = named(b.keys, prefix + "w", WeightType::mxfp4, static_cast<WeightType>(b.dtype));
     PackDesc desc{{.type = type, .n = n, .k = k},
-                  named(b.keys, "container", Container::gpt_oss, Container::plain)};
+                  named(b.keys, prefix + "container", Container::gpt_oss, Container::plain)};
     WeightFormat &format = desc.format;
-    if (const GgufType *gguf = GgufType::of(type);
-        gguf != nullptr && b.keys.size("group", gguf->weights) != gguf->weights) {
+    const GgufType *gguf = GgufType::of(type);
+    if (gguf != nullptr && b.keys.size(prefix + "group", gguf->weights) != gguf->weights) {
         throw BadInput("group must be {} for {}", gguf->weights, name_of(type));
     }
     if (is_integer(type) || type == WeightType::fp8) {
-        format.group = b.keys.positive("group", 0);
-        format.scale_dtype = b.keys.dtype("scale_dtype", DType::f16);
-        desc.scale_rows = b.keys.positive("scale_rows", 1);
+        format.group = b.keys.positive(prefix + "group", 0);
+        format.scale_dtype = b.keys.dtype(prefix + "scale_dtype", DType::f16);
+        desc.scale_rows = b.keys.positive(prefix + "scale_rows", 1);
     }
     if (is_integer(type)) {
         const Zero given = desc.container == Container::plain ? Zero::real : Zero::integer;
-        format.zero = static_cast<Zero>(b.keys.choice("zero", {"fixed", "integer", "real"},
-                                                      b.inputs.has("zero") ? static_cast<int>(given) : 0));
-        if (b.keys.has("fixed_zero")) {
-            format.fixed_zero = static_cast<int>(std::clamp(b.keys.number("fixed_zero", 0), -1e6, 1e6));
+        format.zero =
+            static_cast<Zero>(b.keys.choice(prefix + "zero", {"fixed", "integer", "real"},
+                                            b.inputs.has(prefix + "zero") ? static_cast<int>(given) : 0));
+        if (b.keys.has(prefix + "fixed_zero")) {
+            format.fixed_zero =
+                static_cast<int>(std::clamp(b.keys.number(prefix + "fixed_zero", 0), -1e6, 1e6));
         }
-        format.offset = b.keys.flag("affine", b.inputs.has("offset"));
+        format.offset = b.keys.flag(prefix + "affine", b.inputs.has(prefix + "offset"));
     }
     b.check(desc);
-    format.permuted = is_integer(type) && b.inputs.wants(b.keys, "g_idx");
+    format.raw = gguf != nullptr && desc.container == Container::plain && b.keys.flag(prefix + "raw");
+    format.permuted = is_integer(type) && b.inputs.wants(b.keys, prefix + "g_idx");
     return desc;
 }
 
@@ -117,7 +119,7 @@ Weights::Weights(Builder &b, PackDesc wanted, const std::string &prefix) : desc(
     } else {
         read_codes(b, prefix);
         read_planes(b, prefix, deviation);
-        read_g_idx(b);
+        read_g_idx(b, prefix);
     }
 }
 
@@ -209,15 +211,15 @@ void Weights::read_planes(Builder &b, const std::string &prefix, double deviatio
     }
 }
 
-void Weights::read_g_idx(Builder &b) {
+void Weights::read_g_idx(Builder &b, const std::string &prefix) {
     if (!desc.format.permuted) {
         return;
     }
     // A prime above k is coprime to it, so its multiples visit every column once.
     constexpr int64_t prime = 2147483647;
     const int64_t k = desc.format.k;
-    const Input g_idx = b.inputs.converted("g_idx", DType::i32, {k}, [&](Random &, int64_t column) {
-        return column * prime % k / group_of(desc.format);
+    const Input g_idx = b.inputs.converted(prefix + "g_idx", DType::i32, {k}, [&](Random &, int64_t column) {
+        return (column + 5 * std::ssize(prefix)) * prime % k / group_of(desc.format);
     });
     for (const double group : values_of(*g_idx, 0, k)) {
         desc.g_idx.push_back(static_cast<int32_t>(group));
@@ -314,6 +316,10 @@ double Weights::bytes() const {
 }
 
 void Weights::pack(Rig &rig, const PackedWeights &packed) const {
+    if (desc.format.raw) {
+        must(rig.stream.upload(packed.bytes, w->bytes));
+        return;
+    }
     must(must(Pack::create(rig.device, desc))
              .encode(rig.stream,
                      {rig.input(w), rig.input(scale_), rig.input(zero_), rig.input(offset_), packed}));

@@ -5,8 +5,9 @@
 
 namespace trefoil::tools {
 
-/// From the keys w, container, group, scale_dtype, scale_rows, zero, fixed_zero, affine and g_idx.
-PackDesc read_format(Builder &b, int64_t n, int64_t k);
+/// From the keys w, container, group, scale_dtype, scale_rows, zero, fixed_zero, affine, g_idx and raw,
+/// each after `prefix`.
+PackDesc read_format(Builder &b, int64_t n, int64_t k, const std::string &prefix = "");
 
 class Weights {
   public:
@@ -20,6 +21,8 @@ class Weights {
     }
     /// The size in a checkpoint, where plain codes take only their bits.
     [[nodiscard]] double bytes() const;
+    /// In the order of Pack::Args.
+    [[nodiscard]] std::array<Input, 4> tensors() const { return {w, scale_, zero_, offset_}; }
     void pack(Rig &rig, const PackedWeights &packed) const;
 
     PackDesc desc;
@@ -28,7 +31,7 @@ class Weights {
   private:
     void read_codes(Builder &b, const std::string &prefix);
     void read_planes(Builder &b, const std::string &prefix, double deviation);
-    void read_g_idx(Builder &b);
+    void read_g_idx(Builder &b, const std::string &prefix);
     [[nodiscard]] int code_at(int64_t row, int64_t column) const;
     [[nodiscard]] double zero_at(int64_t row, int64_t group) const;
 
