@@ -133,6 +133,16 @@ def test_bench_reports_rates_that_follow_from_its_time(tool, apis):
         assert row["share_of_ceiling"] == pytest.approx(max(shares))
 
 
+def test_bench_finds_the_worst_step_among_its_times(tool, apis):
+    problem = "linear m=20 n=16 k=64 dtype=f32"
+    (row,) = json.loads(tool("bench", problem, "--steps", "--json", "--device", apis[0]).stdout)
+    times = dict(row["rows_and_microseconds"])
+    assert list(times) == [1, 2, 3, 4, 5, 8, 9, 16, 17, 20]
+    worst = max(times[b] / (times[a] * b / a) for a in times for b in times if a < b)
+    assert row["worst_step"]["ratio"] == pytest.approx(worst)
+    assert "takes a linear" in tool("bench", GLU, "--steps", status=2).stderr
+
+
 def test_bench_does_not_time_a_wrong_result(tool):
     # This scale overflows the f32 scores.
     result = tool("bench", "attention q=1 kv=9 heads=1 dim=64 dtype=f32 scale=3e38", "--json", status=1)

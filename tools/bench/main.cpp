@@ -1,21 +1,18 @@
-// trefoil-bench: checks a problem's result, then times it against what the device can do at best.
-#include <nlohmann/json.hpp>
-
+// trefoil-bench: checks a problem's result, then times it against its peers and what the device can do at
+// best.
+#include "bench/peers/peer.h"
+#include "bench/steps.h"
 #include "harness/compare.h"
 #include "harness/problem_options.h"
-#include "support/statistics.h"
 #include "trefoil/ceilings.h"
 
 namespace trefoil::tools {
 namespace {
 
+using Json = nlohmann::ordered_json;
+
 constexpr int64_t checked_rows = 32;
-constexpr double rotated_bytes = 768e6; ///< A GPU's cache keeps a share even of what does not fit in it.
-constexpr int max_copies = 48;
-constexpr double chain_seconds = 0.005;
-constexpr double warm_up_seconds = 0.1; ///< An idle GPU takes a while to raise its clocks.
-constexpr int samples = 15;
-constexpr double max_seconds = 2;
+constexpr double peer_tolerance = 0.05; ///< ggml rounds x to int8, and may sum in f16.
 
 /// Prints what is wrong, if anything is.
 bool check(const Case &problem, const std::vector<Reference> &references, Rig &rig,
@@ -35,68 +32,69 @@ bool check(const Case &problem, const std::vector<Reference> &references, Rig &r
     return true;
 }
 
-/// The median time of one op in a replayed chain. The copies take turns, so that inputs miss the cache,
-/// and they all write one output, so that each waits for the one before.
-double time_chain(Stream &stream, const std::vector<Bound> &copies) {
-    const auto record = [&](std::size_t length) {
-        must(stream.begin_recording());
-        for (std::size_t i = 0; i < length; i++) {
-            copies[i % copies.size()].encode();
-        }
-        return must(stream.end_recording());
-    };
-    const auto time = [&](const Recording &recording) {
-        must(stream.start_timer());
-        must(stream.replay(recording));
-        return must(stream.stop_timer());
-    };
-    const Recording once = record(copies.size());
-    const double round = std::min(time(once), time(once));
-    const std::size_t length =
-        copies.size() * static_cast<std::size_t>(std::clamp(chain_seconds / round, 1.0,
-                                                            1000.0 / static_cast<double>(copies.size())));
-    const Recording chain = record(length);
-    for (double spent = 0; spent < warm_up_seconds;) {
-        spent += std::max(time(chain), chain_seconds);
-    }
-    std::vector<double> times;
-    for (double spent = 0; times.size() < 3 || (times.size() < samples && spent < max_seconds);) {
-        spent += times.emplace_back(time(chain));
-    }
-    return median(times) / static_cast<double>(length);
+Json row_for(const Case &problem, const DeviceInfo &device) {
+    return {{"problem", problem.problem}, {"device", label_of(device)}, {"name", device.name}};
 }
 
 /// Empty if the result is wrong.
-std::optional<nlohmann::ordered_json> measure(const Case &problem, const std::vector<Reference> &references,
-                                              const Device &device, const Ceilings &ceilings,
-                                              const std::string &variant) {
+std::optional<Json> measure(const Case &problem, const std::vector<Reference> &references,
+                            const Device &device, const Ceilings &ceilings, const std::string &variant) {
     Rig rig(device, problem.placement);
     std::vector<Bound> copies{problem.bind(rig, variant)};
     copies[0].encode();
     if (!check(problem, references, rig, copies[0].variant)) {
         return std::nullopt;
     }
-    while (device.info().is_gpu && copies.size() < max_copies &&
-           static_cast<double>(copies.size()) * problem.bytes < rotated_bytes) {
+    // They all write one output, so that each waits for the one before.
+    while (copies.size() < copies_for(device.info(), problem.bytes)) {
         copies.push_back(problem.bind(rig, variant));
     }
-    const double seconds = time_chain(rig.stream, copies);
+    const double seconds =
+        time_chain(recorded(rig.stream, [&](std::size_t turn) { copies[turn % copies.size()].encode(); }),
+                   copies.size());
     const double peak_flops = problem.compute == DType::f32
                                   ? ceilings.f32_flops
                                   : std::max(ceilings.matrix_flops, ceilings.f32_flops);
     const double memory_floor = problem.bytes / ceilings.read_bytes_per_second;
     const double compute_floor = problem.flops / peak_flops;
-    return {{{"problem", problem.problem},
-             {"device", label_of(device.info())},
-             {"name", device.info().name},
-             {"variant", copies[0].variant},
-             {"microseconds", seconds * 1e6},
-             {"tb_per_s", problem.bytes / seconds / 1e12},
-             {"tflop_per_s", problem.flops / seconds / 1e12},
-             {"share_of_ceiling", std::max(memory_floor, compute_floor) / seconds},
-             {"bound_by", memory_floor >= compute_floor ? "memory" : "compute"},
-             {"ceiling_tb_per_s", ceilings.read_bytes_per_second / 1e12},
-             {"ceiling_tflop_per_s", peak_flops / 1e12}}};
+    Json row = row_for(problem, device.info());
+    row.update({{"variant", copies[0].variant},
+                {"microseconds", seconds * 1e6},
+                {"tb_per_s", problem.bytes / seconds / 1e12},
+                {"tflop_per_s", problem.flops / seconds / 1e12},
+                {"share_of_ceiling", std::max(memory_floor, compute_floor) / seconds},
+                {"bound_by", memory_floor >= compute_floor ? "memory" : "compute"},
+                {"ceiling_tb_per_s", ceilings.read_bytes_per_second / 1e12},
+                {"ceiling_tflop_per_s", peak_flops / 1e12}});
+    return row;
+}
+
+/// A peer whose result is wrong is left out, with a message.
+Json measure_peers(const Case &problem, const Reference &reference, const DeviceInfo &device) {
+    std::vector<std::optional<PeerTiming>> timings;
+    if (problem.plain && problem.flops > 0) {
+#ifdef TREFOIL_CUBLASLT
+        timings.push_back(time_cublaslt(device, *problem.plain));
+#endif
+#ifdef TREFOIL_GGML
+        timings.push_back(time_ggml(device, *problem.plain, problem.bytes));
+#endif
+    }
+    Json peers = Json::array();
+    for (const std::optional<PeerTiming> &timing : timings) {
+        if (!timing) {
+            continue;
+        }
+        const double error = compare(timing->result, reference, peer_tolerance).relative_l2;
+        if (error <= peer_tolerance) {
+            peers.push_back(
+                {{"name", timing->name}, {"microseconds", timing->seconds * 1e6}, {"relative_l2", error}});
+        } else {
+            fmt::print(stderr, "trefoil-bench: {} is off by {:.2g} on {}, for {}\n", timing->name, error,
+                       label_of(device), problem.problem);
+        }
+    }
+    return peers;
 }
 
 std::vector<Ceilings> measure_devices(const std::vector<Device> &devices, bool quiet) {
@@ -116,32 +114,70 @@ std::vector<Ceilings> measure_devices(const std::vector<Device> &devices, bool q
     return all;
 }
 
-void print_row(const nlohmann::ordered_json &row) {
+void print_row(const Json &row) {
     const auto text = [&](const char *key) { return row[key].get<std::string>(); };
     const auto number = [&](const char *key) { return row[key].get<double>(); };
-    fmt::print("{:8} {:22} {:10.2f} {:8.3g} {:8.3g}  {:3.0f}% {:10} {}\n", text("device"), text("variant"),
-               number("microseconds"), number("tb_per_s"), number("tflop_per_s"),
-               100 * number("share_of_ceiling"), text("bound_by"), text("problem"));
+    if (row.contains("worst_step")) {
+        const Json &step = row["worst_step"];
+        fmt::print("{:8} worst step {:.2f}, from {} to {} rows, in {}\n", text("device"),
+                   step["ratio"].get<double>(), step["from"].get<int>(), step["to"].get<int>(),
+                   text("problem"));
+    } else {
+        fmt::print("{:8} {:22} {:10.2f} {:8.3g} {:8.3g}  {:3.0f}% {:10} {}\n", text("device"),
+                   text("variant"), number("microseconds"), number("tb_per_s"), number("tflop_per_s"),
+                   100 * number("share_of_ceiling"), text("bound_by"), text("problem"));
+    }
+    for (const Json &peer : row.value("peers", Json::array())) {
+        const double time = peer["microseconds"];
+        fmt::print("{:8} {:22} {:10.2f}  {:.2f} times as long\n", "", peer["name"].get<std::string>(), time,
+                   time / number("microseconds"));
+    }
     std::fflush(stdout);
+}
+
+std::optional<Json> measure_steps(const Case &problem, const std::vector<Reference> &references,
+                                  const Device &device) {
+    Rig rig(device, problem.placement);
+    const auto steps =
+        time_steps(problem, rig, [&] { return check(problem, references, rig, "all its rows"); });
+    if (!steps) {
+        return std::nullopt;
+    }
+    Json row = row_for(problem, device.info());
+    row.update(*steps);
+    return row;
 }
 
 int bench(int argc, char **argv) {
     CommandLine line("Checks a problem's result on each device, then times it.\n"
                      "Exits with 1 on a wrong result, 2 on bad input and 3 if a device fails.");
     ProblemOptions options(line);
+    bool no_peers = false;
+    bool steps = false;
+    line.add_flag("--no-peers", no_peers, "Leave out cuBLASLt and ggml");
+    line.add_flag("--steps", steps, "Time a linear at row counts from 1 to its m, and find its worst step")
+        ->excludes("--variant");
     if (!line.read(argc, argv)) {
         return 0;
     }
     std::vector<Device> devices;
     std::vector<Ceilings> ceilings;
-    auto rows = nlohmann::ordered_json::array();
+    Json rows = Json::array();
     bool all_right = true;
+    const auto report = [&](const std::optional<Json> &row) {
+        all_right = all_right && row;
+        if (row && options.json) {
+            rows.push_back(*row);
+        } else if (row) {
+            print_row(*row);
+        }
+    };
     options.each_problem([&](const std::string &text) {
         Inputs inputs;
         const Case problem = make_case(text, inputs);
         if (devices.empty()) {
             devices = line.devices(Unnamed::gpus_if_any);
-            ceilings = measure_devices(devices, options.json);
+            ceilings = steps ? ceilings : measure_devices(devices, options.json);
         }
         std::vector<Reference> references;
         references.reserve(problem.outputs.size());
@@ -149,14 +185,17 @@ int bench(int argc, char **argv) {
             references.emplace_back(output, checked_rows);
         }
         for (std::size_t i = 0; i < devices.size(); i++) {
-            for (const std::string &variant : options.variants(problem, devices[i])) {
-                const auto row = measure(problem, references, devices[i], ceilings[i], variant);
-                all_right = all_right && row;
-                if (row && options.json) {
-                    rows.push_back(*row);
-                } else if (row) {
-                    print_row(*row);
+            if (steps) {
+                report(measure_steps(problem, references, devices[i]));
+                continue;
+            }
+            const std::vector<std::string> variants = options.variants(problem, devices[i]);
+            for (const std::string &variant : variants) {
+                std::optional<Json> row = measure(problem, references, devices[i], ceilings[i], variant);
+                if (row && !no_peers && variant == variants.back()) {
+                    (*row)["peers"] = measure_peers(problem, references[0], devices[i].info());
                 }
+                report(row);
             }
         }
     });
