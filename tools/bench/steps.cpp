@@ -52,7 +52,7 @@ std::optional<nlohmann::ordered_json> time_steps(const Case &problem, Rig &rig,
         counts.push_back({rows, chain_for(chains, copies, brief)});
     }
     // A GPU's clocks follow its load of a moment ago, so each pass has another order.
-    Random random;
+    Random random = seeded(0, "order");
     for (int pass = 0; pass < passes; pass++) {
         std::ranges::shuffle(counts, random);
         for (Count &count : counts) {
