@@ -38,12 +38,22 @@ struct KvCacheState {
         require_between("dim_v", desc.dim_v, 1, 1 << 16);
         require_float("dtype", desc.dtype);
         for (const DType from : {DType::f32, DType::f16, DType::bf16}) {
-            copies.emplace(from,
-                           unwrap(Elementwise::create(owner, {.dtype = from, .out_dtype = desc.dtype})));
+            copies.emplace(from, std::make_shared<Elementwise>(unwrap(
+                                     Elementwise::create(owner, {.dtype = from, .out_dtype = desc.dtype}))));
         }
         storage = allocate(desc.capacity);
-        lengths = Access::buffer(
-            device->allocate_with(std::as_bytes(std::span<const int32_t>(std::vector<int32_t>(desc.batch)))));
+        lengths = new_lengths();
+    }
+
+    /// A fork.
+    KvCacheState(const KvCacheState &from, Stream &stream)
+        : device(from.device), desc(from.desc), copies(from.copies),
+          storage(from.copied(stream, from.desc.capacity)), lengths(from.new_lengths()), length(from.length) {
+    }
+
+    [[nodiscard]] Buffer new_lengths() const {
+        const std::vector<int32_t> values(desc.batch, static_cast<int32_t>(length));
+        return Access::buffer(device->allocate_with(std::as_bytes(std::span(values))));
     }
 
     /// Keys have even indices and values odd ones.
@@ -74,16 +84,25 @@ struct KvCacheState {
         Access::state(stream).require_not_recording();
     }
 
+    void copy(Stream &stream, const Tensor &from, const Tensor &to) const {
+        unwrap(copies.at(from.dtype)->encode(stream, {.a = from, .out = to}));
+    }
+
+    /// New storage with the same rows.
+    [[nodiscard]] std::vector<Buffer> copied(Stream &stream, int64_t capacity) const {
+        std::vector<Buffer> buffers = allocate(capacity);
+        for (std::size_t index = 0; index < buffers.size(); index++) {
+            copy(stream, view(storage, index, desc.capacity).slice(1, 0, length),
+                 view(buffers, index, capacity).slice(1, 0, length));
+        }
+        return buffers;
+    }
+
     void reserve(Stream &stream, int64_t capacity) {
         if (capacity <= desc.capacity) {
             return;
         }
-        std::vector<Buffer> grown = allocate(capacity);
-        for (std::size_t index = 0; index < grown.size(); index++) {
-            unwrap(copies.at(desc.dtype)
-                       .encode(stream, {.a = view(storage, index, desc.capacity).slice(1, 0, length),
-                                        .out = view(grown, index, capacity).slice(1, 0, length)}));
-        }
+        std::vector<Buffer> grown = copied(stream, capacity);
         for (const Buffer &old : storage) {
             Access::memory(old)->retired = true;
         }
@@ -102,6 +121,45 @@ struct KvCacheState {
             reserve(stream, std::clamp(2 * desc.capacity, length + tokens, max_capacity()));
         }
         set_length(stream, length + tokens);
+    }
+
+    /// Rows that move pass through `staging`, since their old and new places may overlap.
+    void keep(Stream &stream, int64_t tail, const std::vector<KvCache::Span> &spans) {
+        require_between("tail", tail, 0, length);
+        const int64_t start = length - tail;
+        int64_t settled = 0; // Rows of the tail that stay where they are.
+        int64_t moved = 0;
+        int64_t end = 0;
+        std::vector<KvCache::Span> moves;
+        for (const KvCache::Span &span : spans) {
+            require_between("the start of a span", span.first, end, tail);
+            require_between("the count of a span", span.count, 0, tail - span.first);
+            end = span.first + span.count;
+            if (span.first == settled && moved == 0) {
+                settled = end;
+            } else {
+                moves.push_back(span);
+                moved += span.count;
+            }
+        }
+        if (moved > staging_rows) {
+            staging = Access::buffer(device->allocate(moved * desc.batch * desc.kv_heads *
+                                                      std::max(desc.dim, desc.dim_v) * size_of(desc.dtype)));
+            staging_rows = moved;
+        }
+        for (std::size_t index = 0; index < storage.size() && moved > 0; index++) {
+            const Tensor rows = view(storage, index, desc.capacity);
+            const Tensor staged =
+                Tensor(staging, desc.dtype, {desc.batch, desc.kv_heads, moved, dim_of(index)})
+                    .transpose(1, 2);
+            int64_t next = 0;
+            for (const auto &[first, count] : moves) {
+                copy(stream, rows.slice(1, start + first, count), staged.slice(1, next, count));
+                next += count;
+            }
+            copy(stream, staged, rows.slice(1, start + settled, moved));
+        }
+        set_length(stream, start + settled + moved);
     }
 
     /// Returns the number of tokens.
@@ -125,7 +183,7 @@ struct KvCacheState {
         for (const Tensor *rows : {&k, &v}) {
             const Tensor tail =
                 view(storage, index++, desc.capacity).slice(1, length - k.shape[1], k.shape[1]);
-            unwrap(copies.at(rows->dtype).encode(stream, {.a = *rows, .out = tail}));
+            copy(stream, *rows, tail);
         }
     }
 
@@ -136,10 +194,13 @@ struct KvCacheState {
 
     std::shared_ptr<DeviceState> device;
     KvCacheDesc desc;
-    std::map<DType, Elementwise> copies; ///< By the type copied from.
+    /// By the type copied from. Forks share them.
+    std::map<DType, std::shared_ptr<const Elementwise>> copies;
     std::vector<Buffer> storage;
     Buffer lengths;
     int64_t length = 0;
+    Buffer staging;
+    int64_t staging_rows = 0;
 };
 
 } // namespace detail
@@ -159,6 +220,15 @@ KvCache KvCache::share() const {
     KvCache other;
     other.state_ = state_;
     return other;
+}
+
+Result<KvCache> KvCache::fork(Stream &stream) const {
+    return guarded("kv cache", [&] {
+        live(state_).check_stream(stream);
+        KvCache other;
+        other.state_ = std::make_shared<detail::KvCacheState>(*state_, stream);
+        return other;
+    });
 }
 
 Status KvCache::append(Stream &stream, const Tensor &k, const Tensor &v) {
@@ -192,6 +262,13 @@ Status KvCache::truncate(Stream &stream, int64_t length) {
         live(state_).check_stream(stream);
         detail::require_between("length", length, 0, state_->length);
         state_->set_length(stream, length);
+    });
+}
+
+Status KvCache::keep(Stream &stream, int64_t tail, const std::vector<Span> &spans) {
+    return guarded("kv cache", [&] {
+        live(state_).check_stream(stream);
+        state_->keep(stream, tail, spans);
     });
 }
 

@@ -1,5 +1,6 @@
 #include "trefoil/rope.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -15,7 +16,7 @@ namespace {
 
 constexpr int rope_threads = 128;
 
-/// Each pair's frequency as a 64-bit fraction of a turn, padded to whole octets of pairs.
+/// Each pair's frequency as a 64-bit fraction of a turn, padded to whole octets of pairs. Their axes follow.
 std::vector<std::byte> turns_table(const RopeDesc &desc, int pairs, int paired) {
     std::vector<uint64_t> turns(round_up(pairs, 8));
     for (int i = 0; i < pairs; i++) {
@@ -24,6 +25,8 @@ std::vector<std::byte> turns_table(const RopeDesc &desc, int pairs, int paired) 
         require_not_negative("a frequency", radians);
         turns[i] = static_cast<uint64_t>(std::ldexp(std::fmod(radians / (2 * std::numbers::pi), 1.0), 64));
     }
+    turns.insert(turns.end(), desc.axes.begin(), desc.axes.end());
+    turns.resize(round_up(std::ssize(turns), 8));
     const auto bytes = std::as_bytes(std::span(turns));
     return {bytes.begin(), bytes.end()};
 }
@@ -41,6 +44,12 @@ void check_descriptor(const RopeDesc &desc, int rotary) {
     require(desc.frequencies.empty() || std::ssize(desc.frequencies) == rotary / 2, "frequencies has ",
             desc.frequencies.size(), " values, but there are ", rotary / 2, " pairs");
     require(desc.frequencies.empty() || !desc.tables, "frequencies have no use with tables");
+    require(desc.axes.empty() || std::ssize(desc.axes) == rotary / 2, "axes has ", desc.axes.size(),
+            " values, but there are ", rotary / 2, " pairs");
+    require(desc.axes.empty() || !desc.tables, "axes have no use with tables");
+    for (const int axis : desc.axes) {
+        require_between("an axis", axis, 0, 255);
+    }
     require(desc.kv_heads > 0 || !(desc.k_eps || desc.cache_dtype), "k_eps and cache_dtype need kv_heads");
     require_finite("magnitude", desc.magnitude);
     require_not_negative("q_eps", desc.q_eps.value_or(0));
@@ -63,6 +72,7 @@ template <> class Planner<RopeDesc> : public Plan {
         paired_ = desc.pairing == Pairing::split ? desc.dim : rotary;
         team_ = power_of_two_above(ceil_div(paired_, 16) + ceil_div(desc.dim - paired_, 16));
         heads_ = desc.heads + desc.kv_heads * (desc.cache_dtype ? 2 : 1);
+        last_axis_ = desc.axes.empty() ? -1 : std::ranges::max(desc.axes);
         if (!desc.tables) {
             table = turns_table(desc, rotary / 2, paired_);
         }
@@ -80,6 +90,7 @@ template <> class Planner<RopeDesc> : public Plan {
             .set_optional("CACHE", desc.cache_dtype)
             .set_optional("TABLES", desc.tables)
             .set("HAS_POSITIONS", !desc.tables)
+            .set("HAS_AXES", !desc.axes.empty())
             .set_float("MAGNITUDE", desc.magnitude)
             .set("Q_NORM", desc.q_eps.has_value())
             .set_float("Q_EPS", desc.q_eps.value_or(0))
@@ -96,7 +107,10 @@ template <> class Planner<RopeDesc> : public Plan {
         const bool cached = desc_.cache_dtype.has_value();
         operands.input("k", args.k, k_dtype, k_shape);
         operands.input("v", args.v, when(cached, desc_.dtype), k_shape);
-        operands.input("positions", args.positions, when(!desc_.tables, DType::i32), {tokens});
+        operands.input("positions", args.positions, when(!desc_.tables, DType::i32),
+                       desc_.axes.empty() ? Dims{tokens} : Dims{any, tokens});
+        require(args.positions.shape[0] > last_axis_, "positions has ", args.positions.shape[0],
+                " rows, but axes names row ", last_axis_);
         operands.input("cos", args.cos, desc_.tables, {tokens, paired_});
         operands.input("sin", args.sin, desc_.tables, {tokens, paired_});
         operands.input("q_gamma", args.q_gamma, when(desc_.q_eps.has_value(), DType::f32), {desc_.dim});
@@ -131,7 +145,9 @@ template <> class Planner<RopeDesc> : public Plan {
                                  .sines = args.sin,
                                  .tokens = tokens,
                                  .cache_rows = args.k_out.shape[0],
-                                 .table_strides = {args.cos.strides[0], args.sin.strides[0]},
+                                 .table_strides = {desc_.tables ? args.cos.strides[0]
+                                                                : outer_strides<1>(args.positions)[0],
+                                                   args.sin.strides[0]},
                                  .q_strides = outer_strides<2>(args.q),
                                  .k_strides = outer_strides<2>(args.k),
                                  .v_strides = outer_strides<2>(args.v),
@@ -144,6 +160,7 @@ template <> class Planner<RopeDesc> : public Plan {
     RopeDesc desc_;
     int paired_ = 0; ///< The channels that form pairs, turned or not. It is also the width of the tables.
     int64_t team_ = 0;
+    int last_axis_ = -1;
     int heads_ = 0; ///< Of q, k and v together.
 };
 

@@ -10,47 +10,18 @@
 #define store_coherent store_u32x4
 #endif
 
-// One octet of one row: `sums` weighs values by weight_of(score - top), and `total` sums those weights.
-STRUCT(Weighted) {
-    Octet sums;
-    float top;
-    float total;
-};
-
-FN Weighted merged(Weighted a, Weighted b) {
-    float top = fmax(a.top, b.top);
-    float a_factor = weight_of(a.top - shift_for(top));
-    float b_factor = weight_of(b.top - shift_for(top));
-    EACH(i, 8) { a.sums.at[i] = a.sums.at[i] * a_factor + b.sums.at[i] * b_factor; }
-    a.total = a.total * a_factor + b.total * b_factor;
-    a.top = top;
-    return a;
-}
-
-FN Weighted weighted(Octet sums, float top, float total) {
-    Weighted made;
-    made.sums = sums;
-    made.top = top;
-    made.total = total;
-    return made;
-}
-
 FN void store_result(CTX, Work work, int row, int index, Weighted all) {
-    int query = query_of(work, row);
+    int query = place_of(work, row);
     int head = head_of(work, row);
 #if HAS_SINKS
     all = merged(all, weighted(octet_of(0.0f), load_float(args.sinks, head, F32) * SCORE_UNIT, 1.0f));
 #endif
-    bool empty = all.total == 0.0f;
-    float factor = 1.0f / all.total;
-    EACH(i, 8) { all.sums.at[i] = empty ? 0.0f : all.sums.at[i] * factor; }
     store_octet(AT3(args.result, args.result_strides, work.batch, query, head, RESULT_TYPE), index, DIM_V,
-                all.sums, RESULT_TYPE);
+                mean_of(all), RESULT_TYPE);
 #if HAS_LSE
     if (index == 0) {
-        ptr heads = advance(args.lse, work.batch * args.queries + query, HEADS, 4);
-        store_float(heads, head, empty ? MINUS_INFINITY : all.top / SCORE_UNIT + log2(all.total) / LOG2_E,
-                    F32);
+        ptr heads = advance(args.lse, (1 - RAGGED) * work.batch * args.queries + query, HEADS, 4);
+        store_float(heads, head, log_sum_exp(all), F32);
     }
 #endif
 }

@@ -52,26 +52,18 @@ STRUCT(State) {
 };
 
 // Zeros past the last key, whose rows may hold anything.
-FN Raw fetch_octet(ptr row, int index, bool inside, int width) {
-#if ALIGNED
-    return load_aligned(row, index, inside && 8 * index < width, KV_TYPE);
-#else
-    return load_raw(row, index, inside ? width : 0, KV_TYPE);
-#endif
-}
-
 FN Step fetch_step(CTX, Work work, int first_key) {
     Step step;
     int end = min(work.end_key, first_key + KEYS);
     EACH(i, K_ITEMS) {
         int slot = THREAD + i * THREADS;
         int key = first_key + slot / K_OCTETS;
-        step.k[i] = fetch_octet(key_row(PASS, work, key), slot % K_OCTETS, key < end, DIM);
+        step.k[i] = load_cached(cache_row(PASS, work, key, false), slot % K_OCTETS, DIM, key < end);
     }
     EACH(i, V_ITEMS) {
         int slot = THREAD + i * THREADS;
         int key = first_key + slot / V_OCTETS;
-        step.v[i] = fetch_octet(value_row(PASS, work, key), slot % V_OCTETS, key < end, DIM_V);
+        step.v[i] = load_cached(cache_row(PASS, work, key, true), slot % V_OCTETS, DIM_V, key < end);
     }
     return step;
 }
@@ -81,7 +73,7 @@ FN void stage_step(CTX, Step step) {
     EACH(i, K_ITEMS) {
         int slot = THREAD + i * THREADS;
         if (slot < KEYS * K_OCTETS) {
-            SMEM(tiles)[slot + slot / K_OCTETS] = to_pairs(step.k[i], KV_TYPE, TILE_TYPE);
+            SMEM(tiles)[slot + slot / K_OCTETS] = cached_pairs(step.k[i]);
         }
     }
     EACH(i, V_ITEMS) {
@@ -89,8 +81,7 @@ FN void stage_step(CTX, Step step) {
         if (slot < KEYS * V_OCTETS) {
             bool seen = HAS_MASK == 0 || SMEM(seen)[slot / V_OCTETS] != 0;
             SMEM(tiles)
-            [V_START + slot + slot / V_OCTETS] =
-                seen ? to_pairs(step.v[i], KV_TYPE, TILE_TYPE) : zero_raw().low;
+            [V_START + slot + slot / V_OCTETS] = seen ? cached_pairs(step.v[i]) : zero_raw().low;
         }
     }
 }

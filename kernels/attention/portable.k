@@ -37,13 +37,13 @@ FN void stage_queries(CTX, Work work) {
 FN void score_key(CTX, Work work, int key) {
     float products[ROWS];
     EACH(row, ROWS) { products[row] = 0.0f; }
-    ptr start = key_row(PASS, work, key);
+    CacheRow start = cache_row(PASS, work, key, false);
     NO_UNROLL for (int first = 0; first < KEY_OCTETS; first += LOADS) {
         Raw loaded[LOADS];
-        EACH(j, LOADS) { loaded[j] = load_raw(start, first + j, key < work.end_key ? DIM : 0, KV_TYPE); }
+        EACH(j, LOADS) { loaded[j] = load_cached(start, first + j, DIM, key < work.end_key); }
         EACH(j, LOADS) {
             if (KEY_OCTETS % LOADS == 0 || first + j < KEY_OCTETS) {
-                Octet k = unpack(loaded[j], KV_TYPE);
+                Octet k = cached_values(loaded[j]);
                 EACH(row, ROWS)
                     EACH(i, 8) { products[row] += k.at[i] * SMEM(q)[8 * (row * KEY_OCTETS + first + j) + i]; }
             }
@@ -90,11 +90,11 @@ FN Sums add_values(CTX, Work work, Sums sums, int first_key) {
     NO_UNROLL for (int first = THREAD / VALUE_OCTETS * LOADS; first < count; first += SLICES * LOADS) {
         Raw loaded[LOADS];
         EACH(j, LOADS) {
-            loaded[j] = load_raw(value_row(PASS, work, first_key + first + j), THREAD % VALUE_OCTETS,
-                                 SMEM(seen)[first + j] * DIM_V, KV_TYPE);
+            loaded[j] = load_cached(cache_row(PASS, work, first_key + first + j, true), THREAD % VALUE_OCTETS,
+                                    DIM_V, SMEM(seen)[first + j] != 0);
         }
         EACH(j, LOADS) {
-            Octet v = unpack(loaded[j], KV_TYPE);
+            Octet v = cached_values(loaded[j]);
             EACH(row, ROWS)
                 EACH(i, 8) { sums.row[row].at[i] += SMEM(scores)[row * SCORE_PITCH + first + j] * v.at[i]; }
         }

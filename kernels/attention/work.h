@@ -4,30 +4,25 @@
 // neighbours, so K and V are read once for all of them. A unit is ROWS rows of one KV head of one sequence.
 // The keys that a unit can see are cut into at most args.splits runs, each for another workgroup; how many
 // is decided here, from the length in device memory, so that one recording suits every length.
+#include "attention/weighted.h"
 #include "common/activation.h"
+#include "common/e4m3.h"
 
 #define KV_HEADS (HEADS / GROUP_HEADS)
 #define VALUE_OCTETS CEIL_DIV(DIM_V, 8)
-
-// Scores are kept in powers of two, except under a mask, whose most negative floats would overflow.
-#if HAS_MASK
-#define SCORE_UNIT 1.0f
-#define weight_of(difference) fast_exp2((difference) * LOG2_E)
-#else
-#define SCORE_UNIT LOG2_E
-#define weight_of fast_exp2
-#endif
 
 STRUCT(Work) {
     int unit;
     int batch;
     int kv_head;
+    int first_query; // Among those of all sequences, if they are packed.
+    int queries;     // In the sequence.
     int first_row;
     int rows;     // How many of the ROWS exist.
     int keys;     // In the sequence.
     int position; // Of query 0.
     int split;
-    int splits; // How many have keys, and at least 1.
+    int splits; // How many have keys, and at least 1 if the unit has rows.
     int first_key;
     int end_key;
 };
@@ -37,22 +32,58 @@ FN int head_of(Work work, int row) {
     return work.kv_head * GROUP_HEADS + (work.first_row + min(row, work.rows - 1)) % GROUP_HEADS;
 }
 
-FN Work locate_work(CTX, int unit, int split) {
+// Where a row's query lies in q, the result and the mask.
+FN int place_of(Work work, int row) { return work.first_query + query_of(work, row); }
+
+#if RAGGED
+FN int query_offset(CTX, int sequence) {
+    return max(0, min(load_int(args.q_offsets, sequence), args.queries));
+}
+
+// A sequence owns the blocks from this one up to the next sequence's. That is enough for its rows, and needs
+// no count but its own.
+FN int first_block(CTX, int sequence) { return query_offset(PASS, sequence) * GROUP_HEADS / ROWS + sequence; }
+
+FN Work locate_rows(CTX, int index) {
+    int block = args.queries * GROUP_HEADS / ROWS + args.batch - 1 - index;
     Work work;
+    work.batch = 0;
+    for (int last = args.batch - 1; work.batch < last;) {
+        int middle = (work.batch + last + 1) / 2;
+        bool reached = first_block(PASS, middle) <= block;
+        work.batch = reached ? middle : work.batch;
+        last = reached ? last : middle - 1;
+    }
+    work.first_query = query_offset(PASS, work.batch);
+    block -= first_block(PASS, work.batch);
+    work.queries = block < 0 ? 0 : max(query_offset(PASS, work.batch + 1) - work.first_query, 0);
+    work.first_row = min(max(block, 0), CEIL_DIV(work.queries * GROUP_HEADS, ROWS)) * ROWS;
+    return work;
+}
+#else
+FN Work locate_rows(CTX, int index) {
+    Work work;
+    work.batch = index % args.batch;
+    work.first_query = 0;
+    work.queries = args.queries;
+    work.first_row = ((args.queries * GROUP_HEADS - 1) / ROWS - index / args.batch) * ROWS;
+    return work;
+}
+#endif
+
+// The last rows come first: under a causal mask they take longest.
+FN Work locate_work(CTX, int unit, int split) {
+    Work work = locate_rows(PASS, unit / KV_HEADS);
     work.unit = unit;
     work.split = split;
     work.kv_head = unit % KV_HEADS;
-    work.batch = unit / KV_HEADS % args.batch;
-    // The last rows come first: under a causal mask they take longest.
-    int all_rows = args.queries * GROUP_HEADS;
-    work.first_row = ((all_rows - 1) / ROWS - unit / KV_HEADS / args.batch) * ROWS;
-    work.rows = min(ROWS, all_rows - work.first_row);
+    work.rows = min(ROWS, work.queries * GROUP_HEADS - work.first_row);
 
     work.keys = args.keys;
 #if HAS_KV_LEN
     work.keys = max(0, min(load_int(args.kv_len, work.batch), args.keys));
 #endif
-    work.position = work.keys - args.queries;
+    work.position = work.keys - work.queries;
 #if HAS_Q_POS
     work.position = max(-MAX_POSITION, min(load_int(args.q_pos, work.batch), MAX_POSITION));
 #endif
@@ -60,23 +91,18 @@ FN Work locate_work(CTX, int unit, int split) {
     int end = CAUSAL == 0 ? work.keys : min(work.keys, work.position + query_of(work, ROWS - 1) + 1);
     int count = max(end, first) - first;
     int run = CEIL_DIV(max(CEIL_DIV(count, args.splits), MIN_RUN), KEYS) * KEYS;
-    work.splits = max(1, CEIL_DIV(count, run));
+    work.splits = RAGGED == 1 && work.rows <= 0 ? 0 : max(1, CEIL_DIV(count, run));
     work.first_key = first + min(split * run, count);
     work.end_key = first + min(split * run + run, count);
     return work;
 }
 
 FN Raw load_query(CTX, Work work, int row, int index) {
-    return load_raw(AT3(args.q, args.q_strides, work.batch, query_of(work, row), head_of(work, row), Q_TYPE),
+    return load_raw(AT3(args.q, args.q_strides, work.batch, place_of(work, row), head_of(work, row), Q_TYPE),
                     index, DIM, Q_TYPE);
 }
 
-FN ptr key_row(CTX, Work work, int key) {
-    return AT3(args.k, args.k_strides, work.batch, key, work.kv_head, KV_TYPE);
-}
-FN ptr value_row(CTX, Work work, int key) {
-    return AT3(args.v, args.v_strides, work.batch, key, work.kv_head, KV_TYPE);
-}
+#include "attention/cache.h"
 
 // What is added to a score: the mask's value, or -inf for a key that the row cannot see.
 FN float bias_of(CTX, Work work, int row, int key) {
@@ -88,7 +114,7 @@ FN float bias_of(CTX, Work work, int row, int key) {
     int column = key - max(0, work.keys - args.mask_width);
     if (visible && column >= 0) {
         bias = load_float(
-            AT3(args.mask, args.mask_strides, work.batch, head_of(work, row), query_of(work, row), MASK_TYPE),
+            AT3(args.mask, args.mask_strides, work.batch, head_of(work, row), place_of(work, row), MASK_TYPE),
             column, MASK_TYPE);
 #if HAS_SLOPES
         bias = bias == MINUS_INFINITY ? bias : bias * load_float(args.slopes, head_of(work, row), F32);
@@ -115,6 +141,3 @@ FN float scaled(float product) {
 
 // A hidden key is selected away, since its product may be NaN.
 FN float biased(float score, float bias) { return bias == MINUS_INFINITY ? bias : score + bias; }
-
-// What to subtract from scores whose maximum is `top`. It is finite even if nothing is visible yet.
-FN float shift_for(float top) { return top == MINUS_INFINITY ? 0.0f : top; }

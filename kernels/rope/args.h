@@ -1,4 +1,5 @@
-// Strides are those of a token and of a head.
+// Strides are those of a token and of a head. table_strides are those of the rows of cosines, or of
+// positions, and of sines.
 #define ROPE_ARGS(BUFFER, VALUE, VALUES)                                                                     \
     BUFFER(q, read, ALWAYS)                                                                                  \
     BUFFER(q_gamma, read, Q_NORM)                                                                            \

@@ -29,14 +29,14 @@ FN u32 integer_pair(Fragment fragment, int j, u32 zero, int shrink) {
 #endif
 
 #if W_CODE == CODE_E4M3
-// Minifloats become f16 by moving their bits, and are then smaller by a power of two.
-#define MINIFLOAT_FACTOR 256.0f
+#include "common/e4m3.h"
+#define MINIFLOAT_FACTOR E4M3_FACTOR
 FN u32 minifloat_pair(Fragment fragment, int j) {
-    u32 word = fragment.low[j / 2] << (j % 2 == 0 ? 8 : 0);
-    return (word & BOTH(0x8000)) | ((word >> 1) & BOTH(0x3f80));
+    return e4m3_pair(fragment.low[j / 2] << (j % 2 == 0 ? 8 : 0));
 }
 #elif W_CODE == CODE_E2M1
-// MXFP4's values count as twice E2M1's, so that its largest scale is an f32.
+// As with E4M3, moving the bits gives f16 that are too small by a power of two. MXFP4's values count as twice
+// E2M1's, so that its largest scale is an f32.
 #define MINIFLOAT_FACTOR 32768.0f
 FN u32 minifloat_pair(Fragment fragment, int j) {
     u32 word = fragment.low[0];

@@ -66,6 +66,13 @@ TEST_CASE("NVRTC compiles the decoder of every weight format", "[cuda]") {
     compile_variants(problems, Api::cuda, nvidia(90, 227 * 1024), "matvec_matrix_1",
                      [](const std::string &source) { return detail::cuda::compile(source, 90); });
 }
+
+TEST_CASE("NVRTC compiles linear's other forms, and every kind of cache", "[cuda]") {
+    for (const auto &[name, part] : {std::pair{"linear_forms", "_16x"}, {"caches", "matrix_decode"}}) {
+        compile_variants(suite(name), Api::cuda, nvidia(90, 227 * 1024), part,
+                         [](const std::string &source) { return detail::cuda::compile(source, 90); });
+    }
+}
 #endif
 
 #ifdef TREFOIL_VULKAN

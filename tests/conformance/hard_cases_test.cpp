@@ -1,5 +1,6 @@
 // Inputs that have broken other kernel libraries, each with an answer worked out without the reference.
 #include <cmath>
+#include <ranges>
 
 #include <catch2/generators/catch_generators.hpp>
 
@@ -201,6 +202,34 @@ TEST_CASE("a mask of the most negative float hides keys as -inf does", "[hard]")
     const Array mask =
         array_of(f32, {1, 1, 1, 4}, [](int64_t i) { return i < 2 ? -std::numeric_limits<float>::max() : 0; });
     check_values("attention q=1 kv=4 heads=1 dim=16", mean_of(1, 4, index_of, {{"mask", mask}}), always(2.5));
+}
+
+TEST_CASE("wild pages, lengths and offsets reach nothing outside their tensors", "[hard]") {
+    // The pool is pages 1 and 2 of four, with v = 1 and 2. The others hold NaN. out is queries 1 and 2 of
+    // four.
+    const AttentionDesc desc{
+        .heads = 1, .dim = 16, .page = 2, .ragged = true, .kv_len = true, .aligned = true};
+    const auto ints = [](const std::vector<double> &values) {
+        return array_of(DType::i32, {std::ssize(values)}, listed(values));
+    };
+    Bench bench;
+    const Tensor pool = bench.put(array_of(f16, {4, 2, 1, 16}, listed({NAN, 1, 2, NAN}, 32))).slice(0, 1, 2);
+    for (const std::string &variant : must(Attention::variants(device().capabilities(), desc))) {
+        CAPTURE(variant);
+        const Tensor out = bench.put(filled(f16, {1, 4, 1, 16}, -1));
+        must(must(Attention::create(device(), desc, variant))
+                 .encode(bench.stream,
+                         {.q = bench.put(filled(f16, {1, 2, 1, 16}, 0)),
+                          .k = pool,
+                          .v = pool,
+                          .kv_len = bench.put(ints({INT32_MAX, 4, -5})),
+                          .out = out.slice(1, 1, 2),
+                          .page_table = bench.put(ints({0, -1, 2, INT32_MAX, 0, 0})).reshape({3, 2}),
+                          .q_offsets = bench.put(ints({INT32_MIN, 1, INT32_MAX, INT32_MAX}))}));
+        const std::vector<double> got = bench.get(out);
+        CHECK(std::ranges::equal(got, std::views::iota(0, 64) |
+                                          std::views::transform(listed({-1, 1.5, 2, -1}, 16))));
+    }
 }
 
 TEST_CASE("odd head sizes", "[hard]") {

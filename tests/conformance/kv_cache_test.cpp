@@ -96,6 +96,54 @@ TEST_CASE("a recording from before a growth is refused", "[runtime]") {
     CHECK(test.doubled() == 4);
 }
 
+TEST_CASE("keep moves chosen rows down in every layer, and a fork does not follow", "[runtime]") {
+    constexpr int64_t length = 10;
+    Bench bench;
+    KvCache original = must(KvCache::create(
+        device(),
+        {.layers = 2, .batch = 2, .kv_heads = 2, .dim = 3, .dim_v = 5, .dtype = DType::f32, .capacity = 12}));
+    // Rows whose values name their layer, sequence, token, head and channel.
+    const auto rows = [](int layer, int64_t width, const std::vector<int64_t> &tokens) {
+        const int64_t count = std::ssize(tokens);
+        return array_of(DType::f32, {2, count, 2, width}, [=](int64_t i) {
+            const int64_t row = i / (2 * width);
+            return layer * 10000 + row / count * 1000 + tokens[row % count] * 10 + i % (2 * width);
+        });
+    };
+    const auto check_holds = [&](const KvCache &cache, const std::vector<int64_t> &tokens) {
+        const int64_t count = std::ssize(tokens);
+        REQUIRE(cache.length() == count);
+        CHECK(bench.get(cache.lengths()) == std::vector<double>(2, static_cast<double>(count)));
+        const Elementwise copy = must(Elementwise::create(device(), {.dtype = DType::f32}));
+        for (const int layer : {0, 1}) {
+            for (const Tensor &stored : {cache.keys(layer), cache.values(layer)}) {
+                const Tensor dense = bench.empty(DType::f32, {2, count, 2, stored.shape[3]});
+                must(copy.encode(bench.stream, {.a = stored.slice(1, 0, count), .out = dense}));
+                CHECK(bench.get(dense) == bench.get(bench.put(rows(layer, stored.shape[3], tokens))));
+            }
+        }
+    };
+    const std::vector<int64_t> all{0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    must(original.extend(bench.stream, length));
+    for (const int layer : {0, 1}) {
+        must(original.store(bench.stream, layer, bench.put(rows(layer, 3, all)),
+                            bench.put(rows(layer, 5, all))));
+    }
+
+    KvCache cache = must(original.fork(bench.stream));
+    check_refused(cache.keep(bench.stream, 11, {}), "tail");
+    check_refused(cache.keep(bench.stream, 4, {{0, 2}, {1, 1}}), "the start of a span");
+    check_refused(cache.keep(bench.stream, 4, {{2, 3}}), "the count of a span");
+    check_holds(cache, all);
+    must(cache.keep(bench.stream, 4, {{0, 1}, {2, 1}}));
+    check_holds(cache, {0, 1, 2, 3, 4, 5, 6, 8});
+    must(cache.keep(bench.stream, 8, {{1, 4}, {5, 0}, {6, 2}}));
+    check_holds(cache, {1, 2, 3, 4, 6, 8});
+    must(cache.keep(bench.stream, 2, {}));
+    check_holds(cache, {1, 2, 3, 4});
+    check_holds(original, all);
+}
+
 TEST_CASE("handles share one cache", "[runtime]") {
     MeanOfCache test(2);
     KvCache prefill = test.cache.share();

@@ -58,6 +58,31 @@ TEST_CASE("rows at the far end of the largest buffers", "[hard]") {
     }
 }
 
+TEST_CASE("a page at the far end of the largest pool", "[hard]") {
+    // Pages of 32 KiB. Numbers 65536, 131072 and 262144 are where offsets of 31, 32 and 33 bits run out.
+    const auto most = static_cast<int64_t>(
+        std::min(device().capabilities().max_allocation, uint64_t{1} << (device().info().is_gpu ? 34 : 30)));
+    const int64_t pages = std::min<int64_t>(most >> 15, 262145);
+    const Buffer buffer = must(device().allocate(pages << 15));
+    const Tensor pool(buffer, DType::f16, {pages, 16, 8, 128});
+    const Attention op = must(Attention::create(
+        device(), {.heads = 8, .dim = 128, .page = 16, .queries = {1, 1}, .aligned = true}));
+    Bench bench;
+    for (const int64_t number : {int64_t{65536}, int64_t{131072}, int64_t{262144}}) {
+        const int64_t page = std::min(number, pages - 1);
+        const auto value = static_cast<double>(number >> 16) + 6;
+        must(bench.stream.upload(pool.select(0, page), filled(DType::f16, {16, 8, 128}, value).bytes));
+        const Tensor out = bench.put(filled(DType::f16, {1, 1, 8, 128}, -1));
+        must(op.encode(bench.stream,
+                       {.q = bench.put(filled(DType::f16, {1, 1, 8, 128}, 0)),
+                        .k = pool,
+                        .v = pool,
+                        .out = out,
+                        .page_table = bench.put(filled(DType::i32, {1, 1}, static_cast<double>(page)))}));
+        CHECK(bench.get(out) == std::vector<double>(1024, value));
+    }
+}
+
 TEST_CASE("weights past 128 MiB, packed in shards", "[hard]") {
     // Only the last shard's weights are 1. The others are 0.
     constexpr int64_t shard_rows = 128;

@@ -25,6 +25,12 @@ TEST_CASE("the suite of linear's other forms", "[linear_forms]") {
     }
 }
 
+TEST_CASE("the suite of caches", "[caches]") {
+    for (const std::string &problem : suite("caches")) {
+        check_each_kernel(device(), problem);
+    }
+}
+
 /// One problem for each kernel that a capability changes.
 void check_under(const std::string &limits, bool every_variant) {
     CAPTURE(limits);
@@ -117,7 +123,8 @@ class Shapes {
         return fmt::format("attention batch={} q={} kv={} heads={} kv_heads={} dim={} causal={} kv_len={} {}",
                            size(3), size(100), size(1500), kv_heads * size(7), kv_heads, often_round(200, 8),
                            pick({0, 1}), pick({0, 1}),
-                           pick({"", "cache=flat", "mask=1", "mask=heads", "window=37", "sinks=1"}));
+                           pick({"", "cache=flat", "cache=paged", "q_offsets=1", "mask=1", "mask=heads",
+                                 "window=37", "sinks=1"}));
     }
 
     std::string rope() {

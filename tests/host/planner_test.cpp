@@ -96,6 +96,10 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(AttentionDesc{.heads = 1, .dim = 577}, "dim is 577");
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .scale = NAN}, "scale is");
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .slopes = true}, "slopes need a mask");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .page = -1}, "page is -1");
+    check_refused(AttentionDesc{.heads = 1, .dim = 40, .kv_format = KvFormat::q8_0}, "multiples of 32");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .kv_dtype = DType::f16, .kv_format = KvFormat::fp8},
+                  "kv_dtype is only");
     check_refused(LinearDesc{.weights = layer, .dtype = DType::i32}, "dtype is i32");
     check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
     check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "not for f16 weights");
@@ -116,6 +120,8 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 7}, "rotary is 7");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 66}, "rotary is 66");
     check_refused(RopeDesc{.heads = 1, .dim = 64, .frequencies = {1}}, "there are 32 pairs");
+    check_refused(RopeDesc{.heads = 1, .dim = 64, .axes = {1}}, "axes has 1 values");
+    check_refused(RopeDesc{.heads = 1, .dim = 2, .axes = {-1}}, "an axis is -1");
     check_refused(TopKDesc{.width = 3, .k = 4}, "k is 4");
     check_refused(NormDesc{.width = 3, .eps = -1}, "eps is -1");
 }

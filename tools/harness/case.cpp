@@ -8,21 +8,15 @@
 namespace trefoil::tools {
 
 Case make_case(const std::string &problem, Inputs &inputs) {
-    static const std::map<std::string, void (*)(Builder &)> ops{{"attention", attention_case},
-                                                                {"elementwise", elementwise_case},
-                                                                {"experts", experts_case},
-                                                                {"route", route_case},
-                                                                {"gather", gather_case},
-                                                                {"glu", glu_case},
-                                                                {"linear", linear_case},
-                                                                {"matmul", matmul_case},
-                                                                {"norm", norm_case},
-                                                                {"reorder", reorder_case},
-                                                                {"rope", rope_case},
-                                                                {"scatter", scatter_case},
-                                                                {"softmax", softmax_case},
-                                                                {"top_k", top_k_case},
-                                                                {"projections", projections_case}};
+    static const std::map<std::string, void (*)(Builder &)> ops{
+        {"attention", attention_case}, {"elementwise", elementwise_case},
+        {"experts", experts_case},     {"route", route_case},
+        {"gather", gather_case},       {"glu", glu_case},
+        {"linear", linear_case},       {"matmul", matmul_case},
+        {"merge", merge_case},         {"norm", norm_case},
+        {"reorder", reorder_case},     {"rope", rope_case},
+        {"scatter", scatter_case},     {"softmax", softmax_case},
+        {"top_k", top_k_case},         {"projections", projections_case}};
     std::istringstream words(problem);
     std::string op;
     std::string rest;

@@ -6,16 +6,26 @@
 
 namespace trefoil {
 
+/// How a cache stores one head of one token. For all but `floats` that is a row of u8.
+enum class KvFormat {
+    floats,
+    int8, ///< Signed bytes, times the row's scale.
+    fp8,  ///< E4M3, times the row's scale.
+    q8_0, ///< GGUF blocks of 32 values in 34 bytes, from an even address.
+    q4_0, ///< The same in 18 bytes.
+};
+
 /// softmax(scale * q k^T + mask) v, with grouped heads. docs/ops.md has the formula.
 ///
 /// With L = kv_len[b] (or else T), query i sits at position L - Sq + i. A row that sees no key gives 0.
 struct AttentionDesc {
     int heads = 0;
-    int kv_heads = 0;               ///< Divides `heads`; 0 means `heads`.
-    int dim = 0;                    ///< At most 576.
-    int dim_v = 0;                  ///< At most 576; 0 means `dim`.
-    DType dtype = DType::f16;       ///< Of q.
-    std::optional<DType> kv_dtype;  ///< Default: `dtype`.
+    int kv_heads = 0;              ///< Divides `heads`; 0 means `heads`.
+    int dim = 0;                   ///< At most 576.
+    int dim_v = 0;                 ///< At most 576; 0 means `dim`.
+    DType dtype = DType::f16;      ///< Of q.
+    std::optional<DType> kv_dtype; ///< For KvFormat::floats. Default: `dtype`.
+    KvFormat kv_format = KvFormat::floats;
     std::optional<DType> out_dtype; ///< Default: `dtype`.
     std::optional<DType> compute;   ///< The type that factors may be rounded to. Default: `dtype`.
     std::optional<float> scale;     ///< Default: dim^-1/2.
@@ -23,6 +33,12 @@ struct AttentionDesc {
     int window = 0;            ///< Position p sees only keys past p - window; 0 for no limit.
     float softcap = 0;         ///< 0 for none.
     std::optional<DType> mask; ///< The type of the additive mask, if there is one.
+    /// If not 0, k, v and their scales are pools [P, page, Hkv, ...], and T is `page` times the width of
+    /// `page_table`.
+    int page = 0;
+    /// q, out and lse pack the queries of all sequences: B is 1 there and in the mask, and Sq counts them
+    /// all.
+    bool ragged = false;
     bool kv_len = false;
     bool q_pos = false;
     bool sinks = false;
@@ -42,6 +58,11 @@ struct AttentionDesc {
         Tensor slopes; ///< f32 [H], a factor on the mask.
         Tensor out;    ///< [B, Sq, H, Dv]
         Tensor lse;    ///< f32 [B, Sq, H], dense: the log of the softmax denominator.
+
+        Tensor page_table; ///< i32 [B, pages]. A number outside the pool counts as its last page.
+        Tensor q_offsets;  ///< i32 [B + 1], rising, with `ragged`: where each sequence's queries start.
+        Tensor k_scale;    ///< f32 [B, T, Hkv] for int8 and fp8. Any stride may be 0, to share scales.
+        Tensor v_scale;
     };
 };
 

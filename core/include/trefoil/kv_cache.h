@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "trefoil/op.h"
 
@@ -27,6 +28,11 @@ struct KvCacheDesc {
 /// write the new rows (Rope with `cache_dtype`, or Scatter). Calls that take a stream cannot be recorded.
 class KvCache {
   public:
+    struct Span {
+        int64_t first = 0;
+        int64_t count = 0;
+    };
+
     [[nodiscard]] static Result<KvCache> create(const Device &device, const KvCacheDesc &desc);
 
     KvCache(KvCache &&) = default;
@@ -34,6 +40,8 @@ class KvCache {
 
     /// Another handle on the same cache, for instance for a prefill and a decode stage.
     [[nodiscard]] KvCache share() const;
+    /// An independent cache with a copy of the rows, and the same capacity.
+    [[nodiscard]] Result<KvCache> fork(Stream &stream) const;
 
     /// extend and store in one, for a cache of one layer.
     [[nodiscard]] Status append(Stream &stream, const Tensor &k, const Tensor &v);
@@ -43,6 +51,9 @@ class KvCache {
     [[nodiscard]] Status store(Stream &stream, int layer, const Tensor &k, const Tensor &v);
     /// Keeps the first `length` tokens.
     [[nodiscard]] Status truncate(Stream &stream, int64_t length);
+    /// Cuts the last `tail` tokens, except for `spans` of them, which move down in order. Spans count from
+    /// the start of the tail, and each starts at or after the end of the one before.
+    [[nodiscard]] Status keep(Stream &stream, int64_t tail, const std::vector<Span> &spans);
     /// Grows to hold `capacity` tokens. A cache that cannot grow keeps its contents.
     [[nodiscard]] Status reserve(Stream &stream, int64_t capacity);
 

@@ -24,9 +24,11 @@ struct RopeDesc {
     DType dtype = DType::f16;
     double theta = 10000;
     std::vector<double> frequencies; ///< Radians a position for each of R/2 pairs, in place of theta's.
-    float magnitude = 1;             ///< A factor on cos and sin.
-    std::optional<DType> tables;     ///< The type of `cos` and `sin`, if they replace `positions`.
-    std::optional<float> q_eps;      ///< If set, q is normalised with `q_gamma`.
+    /// M-RoPE: for each of R/2 pairs, the row of `positions` that turns it.
+    std::vector<int> axes;
+    float magnitude = 1;         ///< A factor on cos and sin.
+    std::optional<DType> tables; ///< The type of `cos` and `sin`, if they replace `positions`.
+    std::optional<float> q_eps;  ///< If set, q is normalised with `q_gamma`.
     std::optional<float> k_eps;
     /// If set, k_out and v_out are caches [T, Hkv, D] of this type, and token s goes to row slots[s].
     std::optional<DType> cache_dtype;
@@ -35,7 +37,7 @@ struct RopeDesc {
         Tensor q;         ///< [S, H, D]
         Tensor k;         ///< [S, Hkv, D]
         Tensor v;         ///< [S, Hkv, D], with `cache_dtype`.
-        Tensor positions; ///< i32 [S]
+        Tensor positions; ///< i32 [S], or with `axes` [A, S], where A is more than any of them.
         Tensor cos;       ///< [S, R], or [S, D] for `split`
         Tensor sin;
         Tensor q_gamma; ///< f32 [D]

@@ -10,6 +10,7 @@
 #include "trefoil/kv_cache.h"
 #include "trefoil/linear.h"
 #include "trefoil/matmul.h"
+#include "trefoil/merge.h"
 #include "trefoil/norm.h"
 #include "trefoil/projections.h"
 #include "trefoil/reorder.h"

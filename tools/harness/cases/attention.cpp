@@ -1,8 +1,9 @@
 #include "trefoil/attention.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "harness/cases/builder.h"
+#include "harness/cases/cached.h"
 
 namespace trefoil::tools {
 
@@ -16,10 +17,21 @@ struct Problem {
                                    keys);
     }
 
+    /// Where a sequence's queries start among those of all. `batch` gives their end.
+    [[nodiscard]] int64_t first_query(int64_t sequence) const {
+        return std::llround(value_or(q_offsets, sequence, static_cast<double>(sequence * queries)));
+    }
+    [[nodiscard]] int64_t queries_in(int64_t sequence) const {
+        return first_query(sequence + 1) - first_query(sequence);
+    }
+    [[nodiscard]] Shape query_axes() const {
+        return q_offsets ? Shape{1, batch * queries} : Shape{batch, queries};
+    }
+
     /// The keys from `first` up to `end` are those that causality and the window let a query see.
     [[nodiscard]] std::pair<int64_t, int64_t> visible(int64_t sequence, int64_t query) const {
         const int64_t position =
-            (q_pos ? std::llround((*q_pos)[sequence]) : length(sequence) - queries) + query;
+            (q_pos ? std::llround((*q_pos)[sequence]) : length(sequence) - queries_in(sequence)) + query;
         return {desc.window > 0 ? std::max<int64_t>(position - desc.window + 1, 0) : 0,
                 desc.causal ? std::min(position + 1, length(sequence)) : length(sequence)};
     }
@@ -30,8 +42,9 @@ struct Problem {
         }
         const Shape &shape = mask->shape;
         const int64_t column = key - std::max<int64_t>(length(sequence) - shape[3], 0);
+        const int64_t row = q_offsets ? first_query(sequence) + query : query;
         return column < 0 ? 0
-                          : (*mask)[((sequence % shape[0] * shape[1] + head % shape[1]) * queries + query) *
+                          : (*mask)[((sequence % shape[0] * shape[1] + head % shape[1]) * shape[2] + row) *
                                         shape[3] +
                                     column];
     }
@@ -39,8 +52,11 @@ struct Problem {
     /// Adds one head of one query to `out`, unless that is empty, and returns its lse.
     [[nodiscard]] double attend(int64_t row, ReferenceRow out) const {
         const int64_t head = row % desc.heads;
-        const int64_t query = row / desc.heads % queries;
-        const int64_t sequence = row / desc.heads / queries;
+        int64_t sequence = q_offsets ? 0 : row / desc.heads / queries;
+        while (first_query(sequence + 1) <= row / desc.heads) {
+            sequence++;
+        }
+        const int64_t query = row / desc.heads - first_query(sequence);
         const std::vector<double> asked = values_of(*q, row * desc.dim, desc.dim);
         const double sink = value_or(sinks, head, minus_infinity);
 
@@ -51,7 +67,7 @@ struct Problem {
             if (masked != minus_infinity) {
                 const int64_t at =
                     (sequence * keys + key) * desc.kv_heads + head / (desc.heads / desc.kv_heads);
-                double score = scale * dot(0, asked, values_of(*k, at * desc.dim, desc.dim).data()).value;
+                double score = scale * dot(0, asked, k->row(at).data()).value;
                 score = desc.softcap > 0 ? desc.softcap * std::tanh(score / desc.softcap) : score;
                 top =
                     std::max(top, scores.emplace_back(at, score + value_or(slopes, head, 1) * masked).second);
@@ -66,8 +82,9 @@ struct Problem {
         }
         for (const auto &[at, score] : scores) {
             const double weight = std::exp(score - top) / total;
-            for (int64_t i = 0; i < std::ssize(out.values); i++) {
-                const double term = weight * (*v)[at * desc.dim_v + i];
+            const std::vector<double> values = out.values.empty() ? std::vector<double>() : v->row(at);
+            for (int64_t i = 0; i < std::ssize(values); i++) {
+                const double term = weight * values[i];
                 out.values[i] += term;
                 out.term_squares[i] += term * term;
             }
@@ -78,7 +95,8 @@ struct Problem {
     AttentionDesc desc;
     double scale = 0;
     int64_t batch = 0, queries = 0, keys = 0;
-    Input q, k, v, kv_len, q_pos, mask, sinks, slopes;
+    std::shared_ptr<const Cached> k, v;
+    Input q, q_offsets, kv_len, q_pos, mask, sinks, slopes;
 };
 
 Input read_mask(Builder &b, const Problem &p) {
@@ -87,22 +105,44 @@ Input read_mask(Builder &b, const Problem &p) {
         return nullptr;
     }
     const int64_t width = b.keys.size("mask_width", p.keys);
+    const Shape axes = p.query_axes();
     const Generator holes = [values = spread(1)](Random &random, int64_t i) {
         return random() % 4 == 0 ? minus_infinity : values(random, i);
     };
     const Generator causal = [&](Random &, int64_t i) {
-        return i % width <= width - p.queries + i / width ? 0 : minus_infinity;
+        return i % width <= width - axes[1] + i / width ? 0 : minus_infinity;
     };
     const Shape shape = b.inputs.random()
-                            ? Shape{kind == 2 ? p.batch : 1, kind == 2 ? p.desc.heads : 1, p.queries, width}
-                            : Shape{any_size, any_size, p.queries, any_size};
+                            ? Shape{kind == 2 ? axes[0] : 1, kind == 2 ? p.desc.heads : 1, axes[1], width}
+                            : Shape{any_size, any_size, axes[1], any_size};
     Input mask = b.inputs.floats("mask", b.dtype, shape, kind == 3 ? causal : holes);
-    if ((mask->shape[0] != 1 && mask->shape[0] != p.batch) ||
+    if ((mask->shape[0] != 1 && mask->shape[0] != axes[0]) ||
         (mask->shape[1] != 1 && mask->shape[1] != p.desc.heads)) {
         throw BadInput("tensor mask has shape {}, but must start with 1 or {}, then 1 or {}",
-                       to_text(mask->shape), p.batch, p.desc.heads);
+                       to_text(mask->shape), axes[0], p.desc.heads);
     }
     return mask;
+}
+
+/// The queries of all sequences, shared out at random if they are ragged.
+Input read_offsets(Builder &b, const Problem &p) {
+    if (!b.inputs.wants(b.keys, "q_offsets")) {
+        return nullptr;
+    }
+    const int64_t total = p.batch * p.queries;
+    require_memory(DType::i64, {p.batch + 1});
+    Random random = seeded(b.inputs.seed, "cuts");
+    std::vector<int64_t> cuts(p.batch + 1, total);
+    std::generate(cuts.begin(), cuts.end() - 1, [&] { return random() % (total + 1); });
+    cuts[0] = 0;
+    std::ranges::sort(cuts);
+    Input offsets = b.inputs.converted("q_offsets", DType::i32, {p.batch + 1},
+                                       [&](Random &, int64_t i) { return cuts[i]; });
+    const std::vector<double> values = values_of(*offsets, 0, p.batch + 1);
+    if (!std::ranges::is_sorted(values) || values[0] != 0 || values.back() != static_cast<double>(total)) {
+        throw BadInput("tensor q_offsets must rise from 0 to batch * q, {}", total);
+    }
+    return offsets;
 }
 
 void read_tensors(Builder &b, Problem &p, DType kv_dtype) {
@@ -114,6 +154,7 @@ void read_tensors(Builder &b, Problem &p, DType kv_dtype) {
     p.q_pos = optional("q_pos", DType::i32, p.batch, whole_numbers(-2, p.keys));
     p.sinks = optional("sinks", DType::f32, desc.heads, spread(3));
     p.slopes = optional("slopes", DType::f32, desc.heads, uniform(0.1, 2));
+    p.q_offsets = read_offsets(b, p);
     p.mask = read_mask(b, p);
     for (int64_t sequence = 0; p.kv_len && sequence < p.batch; sequence++) {
         if (std::llround((*p.kv_len)[sequence]) != p.length(sequence)) {
@@ -122,27 +163,27 @@ void read_tensors(Builder &b, Problem &p, DType kv_dtype) {
         }
     }
     // Random caches hold NaN past each sequence's length.
-    const auto cached = [&](int64_t dim) {
-        return [&, dim, values = spread(1)](Random &random, int64_t i) {
-            const int64_t token = i / dim / desc.kv_heads;
-            return !p.kv_len || token % p.keys < p.length(token / p.keys) ? values(random, i) : NAN;
-        };
+    const auto cached = [&](const char *name, int64_t dim) {
+        return std::make_shared<Cached>(
+            b, name, desc.kv_format, kv_dtype, Shape{p.batch, p.keys, desc.kv_heads, dim},
+            [&](int64_t token) { return token % p.keys < p.length(token / p.keys); });
     };
-    p.q = b.inputs.exact("q", "dtype", b.dtype, {p.batch, p.queries, desc.heads, desc.dim}, spread(1));
-    p.k = b.inputs.exact("k", "kv_dtype", kv_dtype, {p.batch, p.keys, desc.kv_heads, desc.dim},
-                         cached(desc.dim));
-    p.v = b.inputs.exact("v", "kv_dtype", kv_dtype, {p.batch, p.keys, desc.kv_heads, desc.dim_v},
-                         cached(desc.dim_v));
+    const Shape axes = p.query_axes();
+    p.q = b.inputs.exact("q", "dtype", b.dtype, {axes[0], axes[1], desc.heads, desc.dim}, spread(1));
+    p.k = cached("k", desc.dim);
+    p.v = cached("v", desc.dim_v);
 }
 
 void count_work(Builder &b, const Problem &p) {
     const double dims = p.desc.dim + p.desc.dim_v;
     b.reads({p.q, p.mask});
-    for (int64_t sequence = 0; sequence < p.batch && p.queries > 0; sequence++) {
-        const int64_t read = p.visible(sequence, p.queries - 1).second - p.visible(sequence, 0).first;
-        b.made.bytes +=
-            dims * static_cast<double>(std::max<int64_t>(read, 0) * p.desc.kv_heads * size_of(p.k->dtype));
-        for (int64_t query = 0; query < p.queries; query++) {
+    for (int64_t sequence = 0; sequence < p.batch; sequence++) {
+        const int64_t queries = p.queries_in(sequence);
+        const int64_t read =
+            queries > 0 ? p.visible(sequence, queries - 1).second - p.visible(sequence, 0).first : 0;
+        b.made.bytes += (p.k->row_bytes() + p.v->row_bytes()) *
+                        static_cast<double>(std::max<int64_t>(read, 0) * p.desc.kv_heads);
+        for (int64_t query = 0; query < queries; query++) {
             const auto [first, end] = p.visible(sequence, query);
             b.made.flops += 2 * dims * static_cast<double>(std::max<int64_t>(end - first, 0) * p.desc.heads);
         }
@@ -156,7 +197,7 @@ void use_cache(Rig &rig, const Problem &p, Attention::Args &args) {
                                 .kv_heads = p.desc.kv_heads,
                                 .dim = p.desc.dim,
                                 .dim_v = p.desc.dim_v,
-                                .dtype = p.k->dtype,
+                                .dtype = p.k->stored->dtype,
                                 .capacity = first});
     must(cache.append(rig.stream, args.k.slice(1, 0, first), args.v.slice(1, 0, first)));
     must(cache.append(rig.stream, args.k.slice(1, first, p.keys - first),
@@ -166,13 +207,44 @@ void use_cache(Rig &rig, const Problem &p, Attention::Args &args) {
     args.kv_len = p.kv_len ? args.kv_len : cache.lengths();
 }
 
+/// Puts k and v on the device, flat or in pages that lie in no order. The pool has one page to spare.
+void place_cache(Rig &rig, const Problem &p, Attention::Args &args) {
+    Cached k = *p.k;
+    Cached v = *p.v;
+    if (p.desc.page > 0) {
+        Array table(DType::i32, {p.batch, divide_up(p.keys, p.desc.page)});
+        std::vector<int> pool(table.size() + 1);
+        std::iota(pool.begin(), pool.end(), 0);
+        std::ranges::shuffle(pool, seeded(0, "pages"));
+        for (int64_t i = 0; i < table.size(); i++) {
+            table.set(i, pool[i]);
+        }
+        k = k.in_pages(table, p.desc.page, std::ssize(pool));
+        v = v.in_pages(table, p.desc.page, std::ssize(pool));
+        args.page_table = rig.input(std::make_shared<Array>(std::move(table)));
+        Array lengths(DType::i32, {p.batch});
+        for (int64_t sequence = 0; sequence < p.batch; sequence++) {
+            lengths.set(sequence, static_cast<double>(p.length(sequence)));
+        }
+        args.kv_len = rig.input(std::make_shared<Array>(std::move(lengths)));
+    }
+    args.k = rig.input(k.stored);
+    args.v = rig.input(v.stored);
+    args.k_scale = rig.input(k.scales);
+    args.v_scale = rig.input(v.scales);
+}
+
 } // namespace
 
 void attention_case(Builder &b) {
     Problem p{.batch = b.keys.size("batch", 1), .queries = b.keys.size("q"), .keys = b.keys.size("kv")};
     const DType kv_dtype = b.keys.dtype("kv_dtype", b.dtype);
     const DType out_dtype = b.keys.dtype("out", b.dtype);
-    const bool cached = b.keys.choice("cache", {"none", "flat"}, 0) == 1;
+    const int cache = b.keys.choice("cache", {"none", "flat", "paged"}, 0);
+    const bool cached = cache == 1;
+    const auto format =
+        static_cast<KvFormat>(b.keys.choice("kv_format", {"floats", "int8", "fp8", "q8_0", "q4_0"}, 0));
+    const bool floats = format == KvFormat::floats;
     b.made.compute = b.keys.dtype("compute", b.dtype);
     const int heads = b.keys.size("heads");
     const int dim = b.keys.size("dim");
@@ -182,12 +254,14 @@ void attention_case(Builder &b) {
             .dim = dim,
             .dim_v = b.keys.positive("dim_v", dim),
             .dtype = b.dtype,
-            .kv_dtype = kv_dtype,
+            .kv_dtype = floats || b.keys.has("kv_dtype") ? std::optional(kv_dtype) : std::nullopt,
+            .kv_format = format,
             .out_dtype = out_dtype,
             .compute = b.made.compute,
             .causal = b.keys.flag("causal"),
             .window = b.keys.size("window", 0),
             .softcap = static_cast<float>(b.keys.number("softcap", 0)),
+            .page = cache == 2 ? b.keys.positive("page", 16) : 0,
             .lse = b.keys.flag("lse", true),
             .queries = Range::exactly(p.queries)};
     b.check(desc);
@@ -197,16 +271,23 @@ void attention_case(Builder &b) {
         desc.scale = p.scale;
     }
     desc.mask = dtype_of(p.mask);
-    desc.kv_len = p.kv_len || cached;
+    desc.ragged = p.q_offsets != nullptr;
+    desc.queries = Range::exactly(p.query_axes()[1]);
+    desc.kv_len = p.kv_len || cache != 0;
     desc.q_pos = p.q_pos != nullptr;
     desc.sinks = p.sinks != nullptr;
     desc.slopes = p.slopes != nullptr;
-    desc.aligned = b.made.placement.keeps_alignment() && dim % 8 == 0 && desc.dim_v % 8 == 0;
+    const Placement &placement = b.made.placement;
+    const int64_t step = floats ? 8 : 16; // Elements in 16 bytes, or in more.
+    const bool aligned = placement.offset % step == 0 && placement.pad % step == 0 && dim % step == 0 &&
+                         desc.dim_v % step == 0;
+    desc.aligned = aligned || (!floats && !p.k->scales);
 
     b.set_tolerance({b.dtype, kv_dtype, out_dtype, desc.compute, desc.mask});
     count_work(b, p);
-    const Shape out_shape{p.batch, p.queries, heads, desc.dim_v};
-    const Shape lse_shape{p.batch, p.queries, heads};
+    const Shape axes = p.query_axes();
+    const Shape out_shape{axes[0], axes[1], heads, desc.dim_v};
+    const Shape lse_shape{axes[0], axes[1], heads};
     b.output({"out", out_dtype, out_shape, [p](int64_t row, ReferenceRow out) { (void)p.attend(row, out); }});
     if (desc.lse) {
         b.output({"lse", DType::f32, lse_shape, [p](int64_t row, ReferenceRow out) {
@@ -222,8 +303,8 @@ void attention_case(Builder &b) {
         desc,
         [=](Rig &rig) {
             Attention::Args args{rig.input(p.q),
-                                 rig.input(p.k),
-                                 rig.input(p.v),
+                                 {},
+                                 {},
                                  rig.input(p.kv_len),
                                  rig.input(p.q_pos),
                                  rig.input(p.mask),
@@ -231,6 +312,8 @@ void attention_case(Builder &b) {
                                  rig.input(p.slopes),
                                  rig.output("out", out_dtype, out_shape),
                                  p.desc.lse ? rig.output("lse", DType::f32, lse_shape, {}, true) : Tensor()};
+            args.q_offsets = rig.input(p.q_offsets);
+            place_cache(rig, p, args);
             if (cached) {
                 use_cache(rig, p, args);
             }

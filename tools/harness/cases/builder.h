@@ -88,6 +88,7 @@ void gather_case(Builder &b);
 void glu_case(Builder &b);
 void linear_case(Builder &b);
 void matmul_case(Builder &b);
+void merge_case(Builder &b);
 void norm_case(Builder &b);
 void projections_case(Builder &b);
 void reorder_case(Builder &b);

@@ -87,4 +87,14 @@ Generator GgufType::random_bytes(double deviation) const {
     };
 }
 
+double e4m3_value(int code) {
+    const int exponent = code >> 3 & 15;
+    const double magnitude = std::ldexp((code & 7) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - 10);
+    return code >= 128 ? -magnitude : magnitude;
+}
+
+Generator e4m3_codes() {
+    return [](Random &random, int64_t) { return random() % 127 + random() % 2 * 128; };
+}
+
 } // namespace trefoil::tools

@@ -1,4 +1,4 @@
-// GGUF blocks, decoded in float64.
+// GGUF blocks and minifloats, decoded in float64.
 #pragma once
 
 #include "harness/inputs.h"
@@ -21,5 +21,8 @@ struct GgufType {
 };
 
 double mxfp4_value(int exponent, int code);
+double e4m3_value(int code);
+/// Without the two for NaN.
+Generator e4m3_codes();
 
 } // namespace trefoil::tools

@@ -20,7 +20,8 @@ struct Problem {
         for (int i = 0; i < desc.rotary / 2; i++) {
             const int first = desc.pairing == Pairing::adjacent ? 2 * i : i;
             const int second = desc.pairing == Pairing::adjacent ? first + 1 : i + paired() / 2;
-            const double angle = value_or(positions, token, 0) * std::pow(desc.theta, -2.0 * i / paired());
+            const int64_t at = desc.axes.empty() ? token : desc.axes[i] * x.shape[0] + token;
+            const double angle = value_or(positions, at, 0) * std::pow(desc.theta, -2.0 * i / paired());
             for (const auto &[own, other, sign] : {std::tuple{first, second, -1}, {second, first, 1}}) {
                 const double along =
                     desc.magnitude * values[own] * value_or(cos, token * paired() + own, std::cos(angle));
@@ -52,6 +53,17 @@ void read_tensors(Builder &b, Problem &p, int64_t tokens) {
         p.cos = b.inputs.floats("cos", b.dtype, {tokens, p.paired()}, uniform(-1, 1));
         p.sin = b.inputs.converted("sin", p.cos->dtype, p.cos->shape, uniform(-1, 1));
         desc.tables = p.cos->dtype;
+    } else if (b.keys.has("axes")) {
+        const int axes = b.keys.positive("axes", 1);
+        const Input chosen =
+            b.inputs.converted("pair_axes", DType::i32, {desc.rotary / 2}, whole_numbers(0, axes - 1));
+        for (const double axis : values_of(*chosen, 0, chosen->size())) {
+            if (axis < 0 || axis >= axes) {
+                throw BadInput("tensor pair_axes has {}, but there are {} axes", axis, axes);
+            }
+            desc.axes.push_back(static_cast<int>(axis));
+        }
+        p.positions = b.inputs.converted("positions", DType::i32, {axes, tokens}, whole_numbers(0, 1 << 20));
     } else {
         p.positions = b.inputs.converted("positions", DType::i32, {tokens}, whole_numbers(0, 1 << 20));
     }

@@ -54,12 +54,6 @@ int down_column(const Array &array, int64_t column, int64_t index, int bits) {
 
 int64_t awq_place(int64_t row) { return row / 8 * 8 + std::array{0, 4, 1, 5, 2, 6, 3, 7}.at(row % 8); }
 
-double e4m3_value(int code) {
-    const int exponent = code >> 3 & 15;
-    const double magnitude = std::ldexp((code & 7) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - 10);
-    return code >= 128 ? -magnitude : magnitude;
-}
-
 template <class Enum> Enum named(Keys &keys, const std::string &key, Enum last, Enum fallback) {
     std::vector<std::string> names;
     for (int index = 0; index <= static_cast<int>(last); index++) {
@@ -137,9 +131,7 @@ void Weights::read_codes(Builder &b, const std::string &prefix) {
     switch (desc.container) {
     case Container::plain:
         if (desc.format.type == WeightType::fp8) {
-            // Without the two codes for NaN.
-            w = b.inputs.exact(prefix + "w", "w", DType::u8, {n, k},
-                               [](Random &random, int64_t) { return random() % 127 + random() % 2 * 128; });
+            w = b.inputs.exact(prefix + "w", "w", DType::u8, {n, k}, e4m3_codes());
             break;
         }
         w = b.inputs.converted(prefix + "codes", DType::u8, {n, k}, whole_numbers(0, (1 << bits) - 1));

@@ -1,0 +1,85 @@
+#include "harness/cases/cached.h"
+
+#include "harness/cases/gguf.h"
+
+namespace trefoil::tools {
+namespace {
+
+const GgufType *blocks_of(KvFormat format) {
+    return GgufType::of(format == KvFormat::q8_0   ? WeightType::q8_0
+                        : format == KvFormat::q4_0 ? WeightType::q4_0
+                                                   : WeightType::f16);
+}
+
+} // namespace
+
+Cached::Cached(Builder &b, const std::string &name, KvFormat format, DType dtype, const Shape &shape,
+               const std::function<bool(int64_t)> &holds)
+    : format(format), dim(shape[3]) {
+    const auto or_else = [&](const Generator &generate, int64_t width, double poison) {
+        return [=, each = width * shape[2]](Random &random, int64_t i) {
+            return holds(i / each) ? generate(random, i) : poison;
+        };
+    };
+    if (format == KvFormat::floats) {
+        stored = b.inputs.exact(name, "kv_dtype", dtype, shape, or_else(spread(1), dim, NAN));
+    } else if (const GgufType *blocks = blocks_of(format)) {
+        const int64_t bytes = dim / blocks->weights * blocks->bytes;
+        stored = b.inputs.exact(name, "kv_format", DType::u8, {shape[0], shape[1], shape[2], bytes},
+                                or_else(blocks->random_bytes(1), bytes, 255));
+    } else {
+        stored = b.inputs.exact(name, "kv_format", DType::u8, shape,
+                                format == KvFormat::fp8 ? e4m3_codes() : whole_numbers(0, 255));
+        scales = b.inputs.converted(name + "_scale", DType::f32, {shape[0], shape[1], shape[2]},
+                                    or_else(uniform(0.005, 0.015), 1, NAN));
+    }
+}
+
+std::vector<double> Cached::row(int64_t index) const {
+    if (format == KvFormat::floats) {
+        return values_of(*stored, index * dim, dim);
+    }
+    const std::byte *bytes = &stored->bytes[index * stored->shape[3]];
+    const GgufType *blocks = blocks_of(format);
+    std::vector<double> values(dim);
+    for (int64_t i = 0; i < dim; i++) {
+        if (blocks != nullptr) {
+            values[i] = blocks->decode(bytes + i / blocks->weights * blocks->bytes,
+                                       static_cast<int>(i % blocks->weights));
+        } else {
+            const int code = static_cast<int>(bytes[i]);
+            values[i] = (*scales)[index] * (format == KvFormat::fp8 ? e4m3_value(code) : (code ^ 128) - 128);
+        }
+    }
+    return values;
+}
+
+double Cached::row_bytes() const {
+    return static_cast<double>(stored->shape[3] * size_of(stored->dtype) + (scales ? 4 : 0));
+}
+
+Cached Cached::in_pages(const Array &table, int64_t page, int64_t pool) const {
+    const auto spread_out = [&](const Input &flat) -> Input {
+        if (!flat) {
+            return nullptr;
+        }
+        Shape shape = flat->shape;
+        const int64_t tokens = std::exchange(shape[1], page);
+        const int64_t batch = std::exchange(shape[0], pool);
+        Array pages(flat->dtype, shape);
+        std::ranges::fill(pages.bytes, std::byte{0xff});
+        const int64_t each = std::ssize(pages.bytes) / pool / page;
+        for (int64_t i = 0; i < batch * tokens; i++) {
+            const int64_t number = std::llround(table[i / tokens * table.shape[1] + i % tokens / page]);
+            std::copy_n(&flat->bytes[i * each], each,
+                        &pages.bytes[(number * page + i % tokens % page) * each]);
+        }
+        return std::make_shared<Array>(std::move(pages));
+    };
+    Cached paged = *this;
+    paged.stored = spread_out(stored);
+    paged.scales = spread_out(scales);
+    return paged;
+}
+
+} // namespace trefoil::tools
