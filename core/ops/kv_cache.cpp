@@ -142,10 +142,10 @@ struct KvCacheState {
                 moved += span.count;
             }
         }
-        if (moved > staging_rows) {
-            staging = Access::buffer(device->allocate(moved * desc.batch * desc.kv_heads *
-                                                      std::max(desc.dim, desc.dim_v) * size_of(desc.dtype)));
-            staging_rows = moved;
+        const std::size_t bytes =
+            moved * desc.batch * desc.kv_heads * std::max(desc.dim, desc.dim_v) * size_of(desc.dtype);
+        if (bytes > staging.size()) {
+            staging = Access::buffer(device->allocate(bytes));
         }
         for (std::size_t index = 0; index < storage.size() && moved > 0; index++) {
             const Tensor rows = view(storage, index, desc.capacity);
@@ -200,7 +200,6 @@ struct KvCacheState {
     Buffer lengths;
     int64_t length = 0;
     Buffer staging;
-    int64_t staging_rows = 0;
 };
 
 } // namespace detail

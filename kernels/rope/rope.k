@@ -80,13 +80,13 @@ FN Channels rotate_pairs(CTX, Channels x, Share share, int member, int token) {
 #else
     Channels cosines;
     Channels sines;
+    ptr own_positions = advance(args.positions, token, 1, 4);
+    int position = load_int(own_positions, 0);
     EACH(p, 8) {
-        ptr positions = args.positions;
 #if HAS_AXES
         int axis = load_int(args.turns, 2 * (CEIL_DIV(ROTATED, 8) * 8 + 8 * member + p));
-        positions = advance(positions, axis, args.table_strides[0], 4);
+        position = load_int(advance(own_positions, axis, args.table_strides[0], 4), 0);
 #endif
-        int position = load_int(advance(positions, token, 1, 4), 0);
         Rotation rotation = rotation_at(position, load_u32x2(args.turns, 8 * member + p));
         FIRST(cosines, p) = SECOND(cosines, p) = rotation.cosine;
         FIRST(sines, p) = SECOND(sines, p) = rotation.sine;

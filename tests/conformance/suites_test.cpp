@@ -6,9 +6,9 @@
 namespace trefoil::tests {
 namespace {
 
-void check_suite(const std::string &name) {
+void check_suite(const std::string &name, decltype(&check_every_variant) check = check_every_variant) {
     for (const std::string &problem : suite(name)) {
-        check_every_variant(device(), problem);
+        check(device(), problem);
     }
 }
 
@@ -20,16 +20,9 @@ TEST_CASE("the rope suite", "[rope]") { check_suite("rope"); }
 TEST_CASE("the suite of small ops", "[small_ops]") { check_suite("small_ops"); }
 
 TEST_CASE("the suite of linear's other forms", "[linear_forms]") {
-    for (const std::string &problem : suite("linear_forms")) {
-        check_each_kernel(device(), problem);
-    }
+    check_suite("linear_forms", check_each_kernel);
 }
-
-TEST_CASE("the suite of caches", "[caches]") {
-    for (const std::string &problem : suite("caches")) {
-        check_each_kernel(device(), problem);
-    }
-}
+TEST_CASE("the suite of caches", "[caches]") { check_suite("caches", check_each_kernel); }
 
 /// One problem for each kernel that a capability changes.
 void check_under(const std::string &limits, bool every_variant) {

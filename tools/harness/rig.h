@@ -15,7 +15,10 @@ struct Placement {
     int offset = 0; ///< From a 16-byte boundary.
     int pad = 0;    ///< After each row.
 
-    [[nodiscard]] bool keeps_alignment() const { return offset % 8 == 0 && pad % 8 == 0; }
+    /// `step` is the elements in 16 bytes, or in a multiple of that.
+    [[nodiscard]] bool keeps_alignment(int64_t step = 8) const {
+        return offset % step == 0 && pad % step == 0;
+    }
 };
 
 class Rig {

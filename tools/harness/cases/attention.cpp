@@ -277,10 +277,8 @@ void attention_case(Builder &b) {
     desc.q_pos = p.q_pos != nullptr;
     desc.sinks = p.sinks != nullptr;
     desc.slopes = p.slopes != nullptr;
-    const Placement &placement = b.made.placement;
-    const int64_t step = floats ? 8 : 16; // Elements in 16 bytes, or in more.
-    const bool aligned = placement.offset % step == 0 && placement.pad % step == 0 && dim % step == 0 &&
-                         desc.dim_v % step == 0;
+    const int64_t step = floats ? 8 : 16;
+    const bool aligned = b.made.placement.keeps_alignment(step) && dim % step == 0 && desc.dim_v % step == 0;
     desc.aligned = aligned || (!floats && !p.k->scales);
 
     b.set_tolerance({b.dtype, kv_dtype, out_dtype, desc.compute, desc.mask});

@@ -92,6 +92,15 @@ Sum dot(double start, std::span<const double> a, const double *b) {
     return sum;
 }
 
+Input read_norm(Builder &b, int64_t width, std::optional<float> &eps, const std::string &prefix) {
+    const auto given = static_cast<float>(b.keys.number(prefix + "eps", 1e-6));
+    if (!b.inputs.wants(b.keys, prefix + "gamma")) {
+        return nullptr;
+    }
+    eps = given;
+    return b.inputs.converted(prefix + "gamma", DType::f32, {width}, uniform(0.5, 1.5));
+}
+
 double norm_factor(std::span<const double> x, double eps) {
     return 1 / std::sqrt(dot(0, x, x.data()).value / static_cast<double>(x.size()) + eps);
 }

@@ -77,6 +77,8 @@ struct Sum {
 /// `start` plus the dot product of `a` with as many values from `b`.
 Sum dot(double start, std::span<const double> a, const double *b);
 
+/// Reads the key eps, and returns gamma if the problem has one. Both names start with `prefix`.
+Input read_norm(Builder &b, int64_t width, std::optional<float> &eps, const std::string &prefix = "");
 /// What an RMS norm multiplies x by, beside gamma.
 double norm_factor(std::span<const double> x, double eps);
 std::vector<double> normalised(std::vector<double> x, const Array &gamma, double eps);

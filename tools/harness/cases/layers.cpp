@@ -47,15 +47,6 @@ PackDesc read_linear(Builder &b, int64_t m, LinearDesc &desc, const std::string 
     return stored;
 }
 
-Input read_norm(Builder &b, int64_t k, std::optional<float> &eps) {
-    const auto given = static_cast<float>(b.keys.number("eps", 1e-6));
-    if (!b.inputs.wants(b.keys, "gamma")) {
-        return nullptr;
-    }
-    eps = given;
-    return b.inputs.converted("gamma", DType::f32, {k}, uniform(0.5, 1.5));
-}
-
 Layers::Layers(Builder &b, const PackDesc &stored, LinearDesc &desc, const std::string &prefix,
                std::optional<int> experts)
     : stacked_(experts.has_value()) {

@@ -51,7 +51,4 @@ class Layers {
     Input bias_, gate_bias_;
 };
 
-/// Reads `eps`, and returns gamma if the problem has one.
-Input read_norm(Builder &b, int64_t k, std::optional<float> &eps);
-
 } // namespace trefoil::tools

@@ -67,16 +67,8 @@ void read_tensors(Builder &b, Problem &p, int64_t tokens) {
     } else {
         p.positions = b.inputs.converted("positions", DType::i32, {tokens}, whole_numbers(0, 1 << 20));
     }
-    const auto gamma = [&](const std::string &side, std::optional<float> &eps) -> Input {
-        const double value = b.keys.number(side + "_eps", 1e-6);
-        if (!b.inputs.wants(b.keys, side + "_gamma")) {
-            return nullptr;
-        }
-        eps = value;
-        return b.inputs.converted(side + "_gamma", DType::f32, {desc.dim}, uniform(0.5, 1.5));
-    };
-    p.q_gamma = gamma("q", desc.q_eps);
-    p.k_gamma = gamma("k", desc.k_eps);
+    p.q_gamma = read_norm(b, desc.dim, desc.q_eps, "q_");
+    p.k_gamma = read_norm(b, desc.dim, desc.k_eps, "k_");
 }
 
 } // namespace
