@@ -1,10 +1,10 @@
 #include "trefoil/rope.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
+#include "ops/image.h"
 #include "ops/planner.h"
+#include "ops/rotation.h"
 #include "rope/args.h"
 
 namespace trefoil {
@@ -15,48 +15,34 @@ TREFOIL_KERNEL_ARGS(RopeArgs, ROPE_ARGS);
 namespace {
 
 constexpr int rope_threads = 128;
+/// The heads that a team takes when there are many tokens.
+constexpr int heads_per_team = 4;
+/// Tokens count as many once they give each compute unit this many such workgroups.
+constexpr int groups_for_runs = 2;
 
-/// Each pair's frequency as a 64-bit fraction of a turn, padded to whole octets of pairs. Their axes follow.
-std::vector<std::byte> turns_table(const RopeDesc &desc, int pairs, int paired) {
-    std::vector<uint64_t> turns(round_up(pairs, 8));
-    for (int i = 0; i < pairs; i++) {
-        const double radians =
-            desc.frequencies.empty() ? std::pow(desc.theta, -2.0 * i / paired) : desc.frequencies[i];
-        require_not_negative("a frequency", radians);
-        turns[i] = static_cast<uint64_t>(std::ldexp(std::fmod(radians / (2 * std::numbers::pi), 1.0), 64));
-    }
-    turns.insert(turns.end(), desc.axes.begin(), desc.axes.end());
-    turns.resize(round_up(std::ssize(turns), 8));
-    const auto bytes = std::as_bytes(std::span(turns));
-    return {bytes.begin(), bytes.end()};
-}
+bool has_cache(const RopeDesc &desc) { return desc.cache_dtype || desc.cache_format != KvFormat::floats; }
 
-void check_descriptor(const RopeDesc &desc, int rotary) {
+/// The descriptor, checked and with its defaults filled in.
+RopeDesc completed(RopeDesc desc) {
     require_between("heads", desc.heads, 1, 1 << 16);
     require_between("kv_heads", desc.kv_heads, 0, 1 << 16);
-    require_between("dim", desc.dim, 2, 1024);
-    require_between("rotary", rotary, 2, desc.dim);
-    require(rotary % 2 == 0, "rotary is ", rotary, ", but must be even");
-    enum_value("pairing", desc.pairing, Pairing::adjacent);
-    require(desc.pairing != Pairing::split || desc.dim % 2 == 0, "dim is ", desc.dim,
-            ", but split pairing needs it even");
-    require(std::isfinite(desc.theta) && desc.theta > 0, "theta is ", desc.theta, ", but must be positive");
-    require(desc.frequencies.empty() || std::ssize(desc.frequencies) == rotary / 2, "frequencies has ",
-            desc.frequencies.size(), " values, but there are ", rotary / 2, " pairs");
-    require(desc.frequencies.empty() || !desc.tables, "frequencies have no use with tables");
-    require(desc.axes.empty() || std::ssize(desc.axes) == rotary / 2, "axes has ", desc.axes.size(),
-            " values, but there are ", rotary / 2, " pairs");
-    require(desc.axes.empty() || !desc.tables, "axes have no use with tables");
-    for (const int axis : desc.axes) {
-        require_between("an axis", axis, 0, 255);
-    }
-    require(desc.kv_heads > 0 || !(desc.k_eps || desc.cache_dtype), "k_eps and cache_dtype need kv_heads");
-    require_finite("magnitude", desc.magnitude);
-    require_not_negative("q_eps", desc.q_eps.value_or(0));
-    require_not_negative("k_eps", desc.k_eps.value_or(0));
+    require(desc.kv_heads > 0 || !(desc.rotation.k_eps || has_cache(desc)),
+            "k_eps, cache_dtype and cache_format need kv_heads");
+    require(desc.dim_v == 0 || has_cache(desc), "dim_v needs cache_dtype or cache_format");
     require_float("dtype", desc.dtype);
-    require_float("tables", desc.tables);
-    require_float("cache_dtype", desc.cache_dtype);
+    require_range("tokens", desc.tokens);
+    desc.dim_v = desc.dim_v == 0 && has_cache(desc) ? desc.dim : desc.dim_v;
+    return desc;
+}
+
+Dims shape_of(bool c4, int64_t tokens, int64_t heads, int64_t dim) {
+    return c4 ? Axes::of("layout", Layout::c4nhw4).shape(tokens, heads * dim, 1, 1)
+              : Dims{tokens, heads, dim};
+}
+
+std::array<int64_t, 2> strides_of(bool c4, const Tensor &tensor) {
+    const auto strides = outer_strides<2>(tensor);
+    return c4 ? std::array{strides[1], strides[0]} : strides;
 }
 
 } // namespace
@@ -65,103 +51,116 @@ template <> class Planner<RopeDesc> : public Plan {
   public:
     static constexpr const char *name = "rope";
 
-    Planner(const Capabilities & /*capabilities*/, const RopeDesc &desc) : desc_(desc) {
-        const int rotary = desc.rotary != 0 ? desc.rotary : desc.dim;
-        check_descriptor(desc, rotary);
-
-        paired_ = desc.pairing == Pairing::split ? desc.dim : rotary;
-        team_ = power_of_two_above(ceil_div(paired_, 16) + ceil_div(desc.dim - paired_, 16));
-        heads_ = desc.heads + desc.kv_heads * (desc.cache_dtype ? 2 : 1);
-        last_axis_ = desc.axes.empty() ? -1 : std::ranges::max(desc.axes);
-        if (!desc.tables) {
-            table = turns_table(desc, rotary / 2, paired_);
-        }
-        Constants constants;
+    Planner(const Capabilities &capabilities, const RopeDesc &desc)
+        : desc_(completed(desc)), rotation_(desc.rotation, desc.dim, desc_.dim_v),
+          cache_("cache_", desc.cache_format, desc.cache_dtype, desc.dtype),
+          k_width_(cache_.width("dim", desc.dim)), v_width_(cache_.width("dim_v", desc_.dim_v)) {
+        table = rotation_.table();
+        sizes = desc.tokens;
+        always_aligned = false;
+        Constants constants = rotation_.constants(cache_);
         constants.set("HEADS", desc.heads)
             .set("KV_HEADS", desc.kv_heads)
             .set("HAS_K", desc.kv_heads > 0)
-            .set("DIM", desc.dim)
-            .set("PAIRED", paired_)
-            .set("ROTATED", rotary / 2)
-            .set("ADJACENT", desc.pairing == Pairing::adjacent)
-            .set("TEAM", team_)
+            .set("HAS_CACHE", has_cache(desc))
+            .set("C4_INPUTS", desc.c4_inputs)
+            .set("C4_OUTPUTS", desc.c4_outputs)
             .set("X_TYPE", desc.dtype)
-            .set("INDEX_TYPE", DType::i32)
-            .set_optional("CACHE", desc.cache_dtype)
-            .set_optional("TABLES", desc.tables)
-            .set("HAS_POSITIONS", !desc.tables)
-            .set("HAS_AXES", !desc.axes.empty())
-            .set_float("MAGNITUDE", desc.magnitude)
-            .set("Q_NORM", desc.q_eps.has_value())
-            .set_float("Q_EPS", desc.q_eps.value_or(0))
-            .set("K_NORM", desc.k_eps.has_value())
-            .set_float("K_EPS", desc.k_eps.value_or(0));
-        variants = {{"portable", {kernel<RopeArgs>("rope/rope.k", rope_threads, constants)}}};
+            .set("INDEX_TYPE", DType::i32);
+        const auto kernel_for = [&](int run, bool aligned) {
+            return kernel<RopeArgs>("rope/rope.k", rope_threads,
+                                    constants.set("RUN", run).set("HEADS_ALIGNED", aligned));
+        };
+        const bool aligned = rotation_.whole_octets() && !desc.c4_inputs && !desc.c4_outputs;
+        const int64_t many =
+            ceil_div(groups_for_runs * teams_in_group() * capabilities.compute_units, runs(heads_per_team));
+        variants = {{.name = aligned ? "portable_runs_aligned" : "portable_runs",
+                     .kernels = {kernel_for(heads_per_team, aligned)},
+                     .up_to = 0,
+                     .needs_alignment = aligned,
+                     .windows = {{many, max_extent}}},
+                    {"portable", {kernel_for(1, false)}}};
     }
 
     Call check(const RopeDesc::Args &args, Operands &operands) const {
-        operands.input("q", args.q, desc_.dtype, {any, desc_.heads, desc_.dim});
-        const int64_t tokens = args.q.shape[0];
-        const Dims k_shape{tokens, desc_.kv_heads, desc_.dim};
+        const bool cached = has_cache(desc_);
         const auto k_dtype = when(desc_.kv_heads > 0, desc_.dtype);
-        const bool cached = desc_.cache_dtype.has_value();
-        operands.input("k", args.k, k_dtype, k_shape);
-        operands.input("v", args.v, when(cached, desc_.dtype), k_shape);
-        operands.input("positions", args.positions, when(!desc_.tables, DType::i32),
-                       desc_.axes.empty() ? Dims{tokens} : Dims{any, tokens});
-        require(args.positions.shape[0] > last_axis_, "positions has ", args.positions.shape[0],
-                " rows, but axes names row ", last_axis_);
-        operands.input("cos", args.cos, desc_.tables, {tokens, paired_});
-        operands.input("sin", args.sin, desc_.tables, {tokens, paired_});
-        operands.input("q_gamma", args.q_gamma, when(desc_.q_eps.has_value(), DType::f32), {desc_.dim});
-        operands.input("k_gamma", args.k_gamma, when(desc_.k_eps.has_value(), DType::f32), {desc_.dim});
+        operands.input("q", args.q, desc_.dtype, shape_of(desc_.c4_inputs, any, desc_.heads, desc_.dim));
+        const int64_t tokens = tokens_in(args);
+        operands.input("k", args.k, k_dtype, shape_of(desc_.c4_inputs, tokens, desc_.kv_heads, desc_.dim));
+        operands.input("v", args.v, when(cached, desc_.dtype),
+                       shape_of(desc_.c4_inputs, tokens, desc_.kv_heads, desc_.dim_v));
+        rotation_.check(args.rotation, tokens, operands);
         operands.input("slots", args.slots, when(cached, DType::i32), {tokens});
-        operands.output("q_out", args.q_out, desc_.dtype, args.q.shape, {&args.q});
+        operands.output("q_out", args.q_out, desc_.dtype,
+                        shape_of(desc_.c4_outputs, tokens, desc_.heads, desc_.dim), {&args.q});
         if (cached) {
-            operands.output("k_out", args.k_out, desc_.cache_dtype, {any, desc_.kv_heads, desc_.dim});
+            operands.output("k_out", args.k_out, cache_.dtype(), {any, desc_.kv_heads, k_width_});
         } else {
-            operands.output("k_out", args.k_out, k_dtype, k_shape, {&args.k});
+            operands.output("k_out", args.k_out, k_dtype,
+                            shape_of(desc_.c4_outputs, tokens, desc_.kv_heads, desc_.dim), {&args.k});
         }
-        operands.output("v_out", args.v_out, desc_.cache_dtype, args.k_out.shape);
-        require_countable("heads in all tokens", tokens * heads_);
-        return {};
+        const Dims rows{args.k_out.shape[0], desc_.kv_heads};
+        operands.output("v_out", args.v_out, when(cached, cache_.dtype()), {rows[0], rows[1], v_width_});
+        operands.output("k_scale", args.k_scale, cache_.scale_dtype(), rows, {}, LastAxis::strided);
+        operands.output("v_scale", args.v_scale, cache_.scale_dtype(), rows, {}, LastAxis::strided);
+        cache_.check_rows("k_out", args.k_out);
+        cache_.check_rows("v_out", args.v_out);
+        require_in_range("the number of tokens", tokens, desc_.tokens);
+        require_countable("heads in all tokens", tokens * runs(1));
+
+        const RotationDesc::Args &turn = args.rotation;
+        const auto aligned = [](const Tensor *rows) {
+            return rows->dtype == DType::u8 || rows_aligned(*rows);
+        };
+        return {tokens, std::ranges::all_of(std::array{&args.q, &args.k, &args.v, &args.q_out, &args.k_out,
+                                                       &args.v_out, &turn.cos, &turn.sin, &turn.q_gamma,
+                                                       &turn.k_gamma},
+                                            aligned)};
     }
 
     void launch(const RopeDesc::Args &args, const Launcher &launcher) const {
-        const int64_t tokens = args.q.shape[0];
-        launcher.launch(ceil_div(tokens * heads_, rope_threads / team_),
-                        RopeArgs{.q = args.q,
-                                 .q_gamma = args.q_gamma,
-                                 .q_result = args.q_out,
-                                 .k = args.k,
-                                 .k_gamma = args.k_gamma,
-                                 .k_result = args.k_out,
-                                 .v = args.v,
-                                 .slots = args.slots,
-                                 .v_result = args.v_out,
-                                 .positions = args.positions,
-                                 .turns = launcher.table,
-                                 .cosines = args.cos,
-                                 .sines = args.sin,
-                                 .tokens = tokens,
-                                 .cache_rows = args.k_out.shape[0],
-                                 .table_strides = {desc_.tables ? args.cos.strides[0]
-                                                                : outer_strides<1>(args.positions)[0],
-                                                   args.sin.strides[0]},
-                                 .q_strides = outer_strides<2>(args.q),
-                                 .k_strides = outer_strides<2>(args.k),
-                                 .v_strides = outer_strides<2>(args.v),
-                                 .q_result_strides = outer_strides<2>(args.q_out),
-                                 .k_result_strides = outer_strides<2>(args.k_out),
-                                 .v_result_strides = outer_strides<2>(args.v_out)});
+        const int64_t tokens = tokens_in(args);
+        RopeArgs values{.q = args.q,
+                        .k = args.k,
+                        .v = args.v,
+                        .slots = args.slots,
+                        .q_result = args.q_out,
+                        .k_result = args.k_out,
+                        .v_result = args.v_out,
+                        .k_scale = args.k_scale,
+                        .v_scale = args.v_scale,
+                        .tokens = tokens,
+                        .cache_rows = args.k_out.shape[0],
+                        .q_strides = strides_of(desc_.c4_inputs, args.q),
+                        .k_strides = strides_of(desc_.c4_inputs, args.k),
+                        .v_strides = strides_of(desc_.c4_inputs, args.v),
+                        .q_result_strides = strides_of(desc_.c4_outputs, args.q_out),
+                        .k_result_strides = strides_of(desc_.c4_outputs && !has_cache(desc_), args.k_out),
+                        .v_result_strides = outer_strides<2>(args.v_out),
+                        .k_scale_strides = outer_strides<2>(args.k_scale),
+                        .v_scale_strides = outer_strides<2>(args.v_scale)};
+        Rotation::fill(values, args.rotation, launcher.table);
+        launcher.launch(ceil_div(tokens * runs(launcher.variant == 0 ? heads_per_team : 1), teams_in_group()),
+                        values);
     }
 
   private:
+    [[nodiscard]] int64_t tokens_in(const RopeDesc::Args &args) const {
+        return args.q.shape[desc_.c4_inputs ? 1 : 0];
+    }
+    [[nodiscard]] int64_t teams_in_group() const { return rope_threads / rotation_.team(); }
+
+    /// The teams that one token takes, if each has a run of that many heads.
+    [[nodiscard]] int64_t runs(int heads) const {
+        return ceil_div(desc_.heads, heads) + ceil_div(desc_.kv_heads, heads) * (has_cache(desc_) ? 2 : 1);
+    }
+
     RopeDesc desc_;
-    int paired_ = 0; ///< The channels that form pairs, turned or not. It is also the width of the tables.
-    int64_t team_ = 0;
-    int last_axis_ = -1;
-    int heads_ = 0; ///< Of q, k and v together.
+    Rotation rotation_;
+    KvEncoding cache_;
+    int64_t k_width_;
+    int64_t v_width_;
 };
 
 } // namespace detail

@@ -1,173 +1,139 @@
-// Optional RMS norm, rotation and optional cache write. A team takes one head of one token: q's heads,
-// then k's, then v's, which are only copied. A thread holds two octets, so that both channels of each of
-// its pairs are its own and the result may alias the input.
-//
-// The first PAIRED channels form pairs, of which the first ROTATED turn. Threads past them hold the rest.
-#define SHARED(ARRAY) ARRAY(float, team, THREADS)
+// Optional RMS norm, rotation and optional cache write. A team takes a run of up to RUN heads of one token,
+// which are all q's, all k's or all v's. It loads them together, and works out their angles once.
+#define SHARED(ARRAY)                                                                                        \
+    ARRAY(float, team, THREADS)                                                                              \
+    ARRAY(float, staged, MAX_OF(STAGED_HEAD * THREADS / HEAD_TEAM, 1))
 DECLARE(SHARED)
 #include "common/indices.h"
 #include "dialect/team.h"
-#include "rope/angle.h"
+#include "rope/head.h"
+#if C4_INPUTS || C4_OUTPUTS
+#define BLOCKS 3
+#include "common/image.h"
+#include "rope/c4.h"
+#endif
 
-#define ALL_HEADS (HEADS + KV_HEADS * (1 + HAS_CACHE))
-#define PAIR_THREADS CEIL_DIV(PAIRED, 16)
+#define Q_RUNS CEIL_DIV(HEADS, RUN)
+#define KV_RUNS CEIL_DIV(KV_HEADS, RUN)
+#define RUNS (Q_RUNS + KV_RUNS * (1 + HAS_CACHE))
 
-// A thread's two octets: where each starts in a head, and how many of its channels exist.
-STRUCT(Share) {
-    int first[2];
-    int count[2];
+STRUCT(Run) {
+    int token;
+    int kind;
+    int first_head;
+    int heads; // Of its kind, and 0 for a team past the last token.
 };
-STRUCT(Channels) {
-    Octet side[2];
+
+// Neighbouring teams take what lies together: a token's heads, or in c4nhw4 a head's tokens.
+FN Run locate_run(CTX) {
+    int unit = GROUP * (THREADS / HEAD_TEAM) + THREAD / HEAD_TEAM;
+    bool exists = unit < args.tokens * RUNS;
+    unit = exists ? unit : 0;
+    int index = C4_INPUTS == 1 ? unit / args.tokens : unit % RUNS;
+    Run run;
+    run.token = C4_INPUTS == 1 ? unit % args.tokens : unit / RUNS;
+    run.kind = HAS_K == 0 || index < Q_RUNS                 ? Q_HEAD
+               : HAS_CACHE == 0 || index < Q_RUNS + KV_RUNS ? K_HEAD
+                                                            : V_HEAD;
+    run.first_head = RUN * (run.kind == Q_HEAD ? index : index - Q_RUNS - (run.kind - K_HEAD) * KV_RUNS);
+    run.heads = !exists ? 0 : run.kind == Q_HEAD ? HEADS : KV_HEADS;
+    return run;
+}
+
+// One token of a tensor, and the stride of its heads or blocks.
+STRUCT(Token) {
+    ptr start;
+    int stride;
 };
 
-FN Share share_of(int member) {
-    Share share;
-    EACH(side, 2) {
-        if (member >= PAIR_THREADS) {
-            share.first[side] = PAIRED + 16 * (member - PAIR_THREADS) + 8 * side;
-            share.count[side] = DIM - share.first[side];
-        } else if (ADJACENT == 1) {
-            share.first[side] = 16 * member + 8 * side;
-            share.count[side] = PAIRED - share.first[side];
-        } else {
-            share.first[side] = 8 * member + side * (PAIRED / 2);
-            share.count[side] = PAIRED / 2 - 8 * member;
-        }
-    }
-    return share;
+FN Token token_at(ptr tensor, int row, int row_stride, int stride, int type) {
+    Token token;
+    token.start = advance(tensor, row, row_stride, SIZE_OF(type));
+    token.stride = stride;
+    return token;
+}
+#define TOKEN_AT(tensor, strides, row, type) token_at(tensor, row, strides[0], strides[1], type)
+
+FN ptr head_at(Token token, int head, int type) {
+    return advance(token.start, head, token.stride, SIZE_OF(type));
 }
 
-FN Channels load_share(ptr head, Share share, int type) {
-    Channels channels;
-    EACH(side, 2) {
-        channels.side[side] =
-            load_octet(advance(head, share.first[side], 1, SIZE_OF(type)), 0, share.count[side], type);
-    }
-    return channels;
-}
-
-FN void store_share(ptr head, Share share, Channels channels, int type) {
-    EACH(side, 2) {
-        store_octet(advance(head, share.first[side], 1, SIZE_OF(type)), 0, share.count[side],
-                    channels.side[side], type);
-    }
-}
-
-FN Channels normalise(Channels x, Share share, ptr gamma, float mean_square) {
-    Channels gain = load_share(gamma, share, F32);
-    float factor = rsqrt(mean_square);
-    EACH(side, 2)
-        EACH(i, 8) { x.side[side].at[i] *= factor * gain.side[side].at[i]; }
-    return x;
-}
-
-// The two channels of a thread's pair p.
-#if ADJACENT
-#define FIRST(channels, p) channels.side[(p) / 4].at[(p) % 4 * 2]
-#define SECOND(channels, p) channels.side[(p) / 4].at[(p) % 4 * 2 + 1]
-#else
-#define FIRST(channels, p) channels.side[0].at[p]
-#define SECOND(channels, p) channels.side[1].at[p]
-#endif
-
-FN Channels rotate_pairs(CTX, Channels x, Share share, int member, int token) {
-#if HAS_TABLES
-    Channels cosines = load_share(advance(args.cosines, token, args.table_strides[0], SIZE_OF(TABLES_TYPE)),
-                                  share, TABLES_TYPE);
-    Channels sines = load_share(advance(args.sines, token, args.table_strides[1], SIZE_OF(TABLES_TYPE)),
-                                share, TABLES_TYPE);
-#else
-    Channels cosines;
-    Channels sines;
-    ptr own_positions = advance(args.positions, token, 1, 4);
-    int position = load_int(own_positions, 0);
-    EACH(p, 8) {
-#if HAS_AXES
-        int axis = load_int(args.turns, 2 * (CEIL_DIV(ROTATED, 8) * 8 + 8 * member + p));
-        position = load_int(advance(own_positions, axis, args.table_strides[0], 4), 0);
-#endif
-        Rotation rotation = rotation_at(position, load_u32x2(args.turns, 8 * member + p));
-        FIRST(cosines, p) = SECOND(cosines, p) = rotation.cosine;
-        FIRST(sines, p) = SECOND(sines, p) = rotation.sine;
-    }
-#endif
-    EACH(p, 8) {
-        if (8 * member + p < ROTATED) {
-            float a = FIRST(x, p);
-            float b = SECOND(x, p);
-            FIRST(x, p) = MAGNITUDE * (a * FIRST(cosines, p) - b * FIRST(sines, p));
-            SECOND(x, p) = MAGNITUDE * (b * SECOND(cosines, p) + a * SECOND(sines, p));
-        }
-    }
-    return x;
-}
-
-FN ptr source_of(CTX, int token, int head) {
+FN Token source_of(CTX, Run run) {
 #if HAS_CACHE
-    if (head >= HEADS + KV_HEADS) {
-        return AT2(args.v, args.v_strides, token, head - HEADS - KV_HEADS, X_TYPE);
+    if (run.kind == V_HEAD) {
+        return TOKEN_AT(args.v, args.v_strides, run.token, X_TYPE);
     }
 #endif
 #if HAS_K
-    if (head >= HEADS) {
-        return AT2(args.k, args.k_strides, token, head - HEADS, X_TYPE);
+    if (run.kind == K_HEAD) {
+        return TOKEN_AT(args.k, args.k_strides, run.token, X_TYPE);
     }
 #endif
-    return AT2(args.q, args.q_strides, token, head, X_TYPE);
+    return TOKEN_AT(args.q, args.q_strides, run.token, X_TYPE);
 }
 
-FN void store_head(CTX, Channels x, Share share, int token, int head) {
-    if (head < HEADS) {
-        store_share(AT2(args.q_result, args.q_result_strides, token, head, X_TYPE), share, x, X_TYPE);
-        return;
+// For heads that go to no cache.
+FN Token result_of(CTX, Run run) {
+#if HAS_K && !HAS_CACHE
+    if (run.kind == K_HEAD) {
+        return TOKEN_AT(args.k_result, args.k_result_strides, run.token, X_TYPE);
     }
-#if HAS_CACHE
-    int slot = load_index(args.slots, token, args.cache_rows);
-    if (slot >= 0) {
-        ptr target =
-            head < HEADS + KV_HEADS
-                ? AT2(args.k_result, args.k_result_strides, slot, head - HEADS, CACHE_TYPE)
-                : AT2(args.v_result, args.v_result_strides, slot, head - HEADS - KV_HEADS, CACHE_TYPE);
-        store_share(target, share, x, CACHE_TYPE);
-    }
-#elif HAS_K
-    store_share(AT2(args.k_result, args.k_result_strides, token, head - HEADS, X_TYPE), share, x, X_TYPE);
+#endif
+    return TOKEN_AT(args.q_result, args.q_result_strides, run.token, X_TYPE);
+}
+
+FN RawShare load_head(Token source, int head, Share share) {
+#if C4_INPUTS
+    return load_c4_share(source.start, source.stride, head * share.width, share, X_TYPE);
+#else
+    return load_share(head_at(source, head, X_TYPE), share, X_TYPE);
 #endif
 }
+
+FN void store_head(Token result, Run run, int head, Share share, Channels x) {
+#if C4_OUTPUTS
+    if (share.width > 0) {
+        store_c4_share(result.start, result.stride, head * DIM, run.heads * DIM, share, x, X_TYPE);
+    }
+#else
+    store_share(head_at(result, head, X_TYPE), share, x, X_TYPE);
+#endif
+}
+
+#if HAS_CACHE
+FN void cache_head(CTX, Run run, int slot, int head, Share share, Channels x) {
+    ptr row = run.kind == V_HEAD ? AT2(args.v_result, args.v_result_strides, slot, head, KV_TYPE)
+                                 : AT2(args.k_result, args.k_result_strides, slot, head, KV_TYPE);
+    ptr scale = row;
+#if HAS_SCALES
+    scale = run.kind == V_HEAD ? AT2(args.v_scale, args.v_scale_strides, slot, head, F32)
+                               : AT2(args.k_scale, args.k_scale_strides, slot, head, F32);
+#endif
+    store_cached(PASS, row, scale, share_if(share, run.kind != Q_HEAD && slot >= 0), x);
+}
+#endif
 
 KERNEL {
-    int unit = GROUP * (THREADS / TEAM) + THREAD / TEAM;
-    int token = unit / ALL_HEADS;
-    int head = unit % ALL_HEADS;
-    int member = THREAD % TEAM;
-    Share share = share_of(member);
-    if (token >= args.tokens) {
-        share.count[0] = share.count[1] = 0;
+    Run run = locate_run(PASS);
+    Share share = share_of(run.kind);
+    Token source = source_of(PASS, run);
+    RawShare raw[RUN];
+    EACH(i, RUN) {
+        raw[i] = load_head(source, run.first_head + i, share_if(share, run.first_head + i < run.heads));
     }
-    Channels x = load_share(source_of(PASS, token, head), share, X_TYPE);
+#if HAS_CACHE
+    int slot = load_index(args.slots, run.token, args.cache_rows);
+#endif
+    Treatment treatment = treatment_of(PASS, run.kind, run.token);
+    Token result = result_of(PASS, run);
 
-#if Q_NORM || K_NORM
-    float squares = 0.0f;
-    EACH(side, 2)
-        EACH(i, 8) { squares += x.side[side].at[i] * x.side[side].at[i]; }
-    float mean_square = team_sum(PASS, squares, TEAM) / to_float(DIM);
+    EACH(i, RUN) {
+        int head = run.first_head + i;
+        Share own = share_if(share, head < run.heads);
+        Channels x = transform(PASS, unpack_share(raw[i], X_TYPE), treatment);
+        store_head(result, run, head, share_if(own, HAS_CACHE == 0 || run.kind == Q_HEAD), x);
+#if HAS_CACHE
+        cache_head(PASS, run, slot, head, own, x);
 #endif
-    if (token >= args.tokens) {
-        return;
     }
-#if Q_NORM
-    if (head < HEADS) {
-        x = normalise(x, share, args.q_gamma, mean_square + Q_EPS);
-    }
-#endif
-#if K_NORM
-    if (head >= HEADS && head < HEADS + KV_HEADS) {
-        x = normalise(x, share, args.k_gamma, mean_square + K_EPS);
-    }
-#endif
-    if (head < HEADS + KV_HEADS && 8 * member < ROTATED) {
-        x = rotate_pairs(PASS, x, share, member, token);
-    }
-    store_head(PASS, x, share, token, head);
 }

@@ -87,13 +87,15 @@ TEST_CASE("rope turns q and k in place within one packed QKV", "[runtime]") {
     const Tensor qkv = bench.put(array_of(f32, {2, 3, 2}, [](int64_t i) { return i; }));
     const Tensor q = qkv.slice(1, 0, 1);
     const Tensor k = qkv.slice(1, 1, 1);
-    const Rope op = must(Rope::create(
-        device(),
-        {.heads = 1, .kv_heads = 1, .dim = 2, .dtype = f32, .frequencies = {std::numbers::pi / 2}}));
+    const Rope op = must(Rope::create(device(), {.heads = 1,
+                                                 .kv_heads = 1,
+                                                 .dim = 2,
+                                                 .dtype = f32,
+                                                 .rotation = {.frequencies = {std::numbers::pi / 2}}}));
     const Tensor positions = bench.put(array_of(DType::i32, {2}, [](int64_t i) { return i == 0 ? 1 : -1; }));
-    check_refused(op.encode(bench.stream, {.q = q, .k = k, .positions = positions, .q_out = k, .k_out = q}),
+    check_refused(op.encode(bench.stream, {.q = q, .k = k, .rotation = {positions}, .q_out = k, .k_out = q}),
                   "q_out overlaps k");
-    must(op.encode(bench.stream, {.q = q, .k = k, .positions = positions, .q_out = q, .k_out = k}));
+    must(op.encode(bench.stream, {.q = q, .k = k, .rotation = {positions}, .q_out = q, .k_out = k}));
     const Values got = bench.get(qkv);
     const Values expected{-1, 0, -3, 2, 4, 5, 7, -6, 9, -8, 10, 11};
     CHECK(std::ranges::equal(got, expected, [](double a, double b) { return std::abs(a - b) < 1e-6; }));

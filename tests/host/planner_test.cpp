@@ -117,11 +117,23 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(LinearDesc{.weights = layer, .layout = static_cast<Layout>(4)}, "layout is 4");
     check_refused(ProjectionsDesc{}, "the number of outputs is 0");
     check_refused(ProjectionsDesc{.outputs = {{layer}, {{.n = 8, .k = 8}}}}, "outputs[1].weights.k is 8");
-    check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 7}, "rotary is 7");
-    check_refused(RopeDesc{.heads = 1, .dim = 64, .rotary = 66}, "rotary is 66");
-    check_refused(RopeDesc{.heads = 1, .dim = 64, .frequencies = {1}}, "there are 32 pairs");
-    check_refused(RopeDesc{.heads = 1, .dim = 64, .axes = {1}}, "axes has 1 values");
-    check_refused(RopeDesc{.heads = 1, .dim = 2, .axes = {-1}}, "an axis is -1");
+    const auto turning = [](const RotationDesc &rotation) {
+        return RopeDesc{.heads = 1, .dim = 4, .rotation = rotation};
+    };
+    check_refused(turning({.rotary = 3}), "rotary is 3");
+    check_refused(turning({.rotary = 6}), "rotary is 6");
+    check_refused(turning({.frequencies = {1}}), "there are 2 pairs");
+    check_refused(turning({.axes = {1}}), "axes has 1 values");
+    check_refused(turning({.axes = {0, -1}}), "an axis is -1");
+    check_refused(turning({.frequencies = {1, 7}, .factors = true}), "a frequency is 7");
+    check_refused(turning({.tables = DType::f32, .factors = true}), "factors have no use");
+    check_refused(RopeDesc{.heads = 1, .dim = 4, .dim_v = 8}, "dim_v needs cache_dtype");
+    check_refused(RopeDesc{.heads = 1, .dim = 4, .cache_format = KvFormat::fp8}, "need kv_heads");
+    check_refused(RopeDesc{.heads = 1, .kv_heads = 1, .dim = 32, .dim_v = 40, .cache_format = KvFormat::q4_0},
+                  "dim_v is 40");
+    check_refused(ScatterDesc{.width = 8, .out_dtype = DType::f16, .out_format = KvFormat::int8},
+                  "out_dtype is only");
+    check_refused(ScatterDesc{.width = 8, .out_format = static_cast<KvFormat>(5)}, "out_format is 5");
     check_refused(TopKDesc{.width = 3, .k = 4}, "k is 4");
     check_refused(NormDesc{.width = 3, .eps = -1}, "eps is -1");
 }

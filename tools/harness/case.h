@@ -16,7 +16,7 @@ struct Output {
     std::string name;
     DType dtype = DType::f32;
     Shape shape;
-    /// Any thread may ask for any row.
+    /// Any thread may ask for any row. An integer is NaN where it is rounded from too near a tie to say.
     std::function<void(int64_t row, ReferenceRow)> reference;
 };
 

@@ -36,6 +36,9 @@ double error_of(double got, double expected, DType dtype) {
     if (std::isfinite(got) && std::isfinite(expected)) {
         return std::abs(got - expected);
     }
+    if (!is_float(dtype)) {
+        return std::isnan(expected) ? 0 : INFINITY;
+    }
     return (std::isnan(got) && std::isnan(expected)) || got == rounded(dtype, expected) ? 0 : INFINITY;
 }
 
@@ -112,7 +115,7 @@ Reference::Reference(const Output &output, int64_t max_rows)
 
 Reference::Reference(Reference exact, const Array &other) : Reference(std::move(exact)) {
     for (std::size_t i = 0; i < values.size(); i++) {
-        values[i] = other[index(i)];
+        values[i] = is_float(dtype) || !std::isnan(values[i]) ? other[index(i)] : NAN;
     }
 }
 

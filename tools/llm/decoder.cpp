@@ -12,15 +12,14 @@ using tools::must;
 
 RopeDesc rope_desc(const Config &config, DType dtype) {
     const std::optional<float> eps = config.qk_norm ? std::optional(config.eps) : std::nullopt;
-    return {.heads = config.heads,
-            .kv_heads = config.kv_heads,
-            .dim = config.dim,
-            .dtype = dtype,
-            .theta = config.theta,
-            .frequencies = config.frequencies,
-            .q_eps = eps,
-            .k_eps = eps,
-            .cache_dtype = dtype};
+    return {
+        .heads = config.heads,
+        .kv_heads = config.kv_heads,
+        .dim = config.dim,
+        .dtype = dtype,
+        .rotation = {.theta = config.theta, .frequencies = config.frequencies, .q_eps = eps, .k_eps = eps},
+        .cache_dtype = dtype,
+        .tokens = {1, max_step_tokens}};
 }
 
 AttentionDesc attention_desc(const Config &config, DType dtype) {
@@ -85,16 +84,15 @@ void Decoder::encode_layer(int index, int64_t count) {
 
     project(stream_, layer.qkv, x, qkv.reshape({count, qkv.shape[1] * config.dim}));
     // A token's row in the cache is its position.
-    must(rope_.encode(stream_, {.q = q,
-                                .k = qkv.slice(1, config.heads, config.kv_heads),
-                                .v = qkv.slice(1, config.heads + config.kv_heads, config.kv_heads),
-                                .positions = positions,
-                                .q_gamma = layer.q_gamma,
-                                .k_gamma = layer.k_gamma,
-                                .slots = positions,
-                                .q_out = q,
-                                .k_out = cache_.keys(index).select(0, 0),
-                                .v_out = cache_.values(index).select(0, 0)}));
+    must(rope_.encode(
+        stream_, {.q = q,
+                  .k = qkv.slice(1, config.heads, config.kv_heads),
+                  .v = qkv.slice(1, config.heads + config.kv_heads, config.kv_heads),
+                  .rotation = {.positions = positions, .q_gamma = layer.q_gamma, .k_gamma = layer.k_gamma},
+                  .slots = positions,
+                  .q_out = q,
+                  .k_out = cache_.keys(index).select(0, 0),
+                  .v_out = cache_.values(index).select(0, 0)}));
     must(attention_.encode(stream_, {.q = q.reshape(one_sequence),
                                      .k = cache_.keys(index),
                                      .v = cache_.values(index),

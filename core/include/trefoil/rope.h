@@ -1,51 +1,42 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "trefoil/kv_format.h"
 #include "trefoil/op.h"
+#include "trefoil/rotation.h"
 
 namespace trefoil {
 
-/// The two channels that pair i rotates, with R = rotary and D = dim.
-enum class Pairing {
-    half,     ///< (i, i + R/2), by pos * theta^(-2i/R)
-    split,    ///< (i, i + D/2), by pos * theta^(-2i/D)
-    adjacent, ///< (2i, 2i + 1), by pos * theta^(-2i/R)
-};
-
 /// Rotary position embedding of q and k, each after an optional RMS norm over its head.
+///
+/// With `cache_dtype` or a `cache_format` there is a cache: k_out and v_out are [T, Hkv, ...], and the k and
+/// v of token s go to row slots[s].
 struct RopeDesc {
     int heads = 0;
     int kv_heads = 0; ///< 0 for no k.
     int dim = 0;      ///< At most 1024.
-    int rotary = 0;   ///< Even; 0 means `dim`. The other channels are copied.
-    Pairing pairing = Pairing::half;
+    int dim_v = 0;    ///< With a cache. At most 1024; 0 means `dim`.
     DType dtype = DType::f16;
-    double theta = 10000;
-    std::vector<double> frequencies; ///< Radians a position for each of R/2 pairs, in place of theta's.
-    /// M-RoPE: for each of R/2 pairs, the row of `positions` that turns it.
-    std::vector<int> axes;
-    float magnitude = 1;         ///< A factor on cos and sin.
-    std::optional<DType> tables; ///< The type of `cos` and `sin`, if they replace `positions`.
-    std::optional<float> q_eps;  ///< If set, q is normalised with `q_gamma`.
-    std::optional<float> k_eps;
-    /// If set, k_out and v_out are caches [T, Hkv, D] of this type, and token s goes to row slots[s].
-    std::optional<DType> cache_dtype;
+    RotationDesc rotation;
+    std::optional<DType> cache_dtype; ///< For KvFormat::floats.
+    KvFormat cache_format = KvFormat::floats;
+    /// q, k and v are in Layout::c4nhw4, [C4, S, 1, 1, 4], with the heads of a token as its channels.
+    bool c4_inputs = false;
+    bool c4_outputs = false; ///< So are q_out, and k_out unless it is a cache.
+    Range tokens;
 
     struct Args {
-        Tensor q;         ///< [S, H, D]
-        Tensor k;         ///< [S, Hkv, D]
-        Tensor v;         ///< [S, Hkv, D], with `cache_dtype`.
-        Tensor positions; ///< i32 [S], or with `axes` [A, S], where A is more than any of them.
-        Tensor cos;       ///< [S, R], or [S, D] for `split`
-        Tensor sin;
-        Tensor q_gamma; ///< f32 [D]
-        Tensor k_gamma;
-        Tensor slots; ///< i32 [S], with `cache_dtype`. A slot outside 0..T-1 writes nothing.
+        Tensor q; ///< [S, H, D]
+        Tensor k; ///< [S, Hkv, D]
+        Tensor v; ///< [S, Hkv, Dv], with a cache.
+        RotationDesc::Args rotation;
+        Tensor slots; ///< i32 [S], with a cache. A slot outside 0..T-1 writes nothing; those inside differ.
         Tensor q_out; ///< May be `q` itself.
-        Tensor k_out; ///< May be `k` itself, without `cache_dtype`.
+        Tensor k_out; ///< May be `k` itself, without a cache.
         Tensor v_out;
+        Tensor k_scale; ///< f32 [T, Hkv] with any strides, written for int8 and fp8.
+        Tensor v_scale;
     };
 };
 

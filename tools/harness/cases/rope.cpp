@@ -1,142 +1,155 @@
 #include "trefoil/rope.h"
 
-#include "harness/cases/builder.h"
+#include "harness/cases/cache_writes.h"
+#include "harness/cases/image.h"
+#include "harness/cases/rotation.h"
 
 namespace trefoil::tools {
 
 namespace {
 
-struct Problem {
-    /// The width of the tables, and the divisor of theta's exponent.
-    [[nodiscard]] int paired() const { return desc.pairing == Pairing::split ? desc.dim : desc.rotary; }
+/// How far a rotated key may be off before it is quantized: the tolerance of f32.
+constexpr double key_doubt = 1e-5;
 
-    void rotate(const Array &x, const Input &gamma, double eps, int64_t token, int64_t head,
-                ReferenceRow out) const {
-        std::vector<double> values = values_of(x, (token * x.shape[1] + head) * desc.dim, desc.dim);
-        if (gamma) {
-            values = normalised(values, *gamma, eps);
-        }
-        std::ranges::copy(values, out.values.begin());
-        for (int i = 0; i < desc.rotary / 2; i++) {
-            const int first = desc.pairing == Pairing::adjacent ? 2 * i : i;
-            const int second = desc.pairing == Pairing::adjacent ? first + 1 : i + paired() / 2;
-            const int64_t at = desc.axes.empty() ? token : desc.axes[i] * x.shape[0] + token;
-            const double angle = value_or(positions, at, 0) * std::pow(desc.theta, -2.0 * i / paired());
-            for (const auto &[own, other, sign] : {std::tuple{first, second, -1}, {second, first, 1}}) {
-                const double along =
-                    desc.magnitude * values[own] * value_or(cos, token * paired() + own, std::cos(angle));
-                const double across =
-                    desc.magnitude * values[other] * value_or(sin, token * paired() + own, std::sin(angle));
-                out.values[own] = along + sign * across;
-                out.term_squares[own] = along * along + across * across;
-            }
-        }
+/// The heads of some tokens, as rows or in c4nhw4.
+struct Heads {
+    [[nodiscard]] Images images() const {
+        return {c4 ? std::optional(Layout::c4nhw4) : std::nullopt, tokens, count * dim, 1, 1};
+    }
+    [[nodiscard]] Shape shape() const { return c4 ? images().shape() : Shape{tokens, count, dim}; }
+
+    /// Random spare lanes are NaN.
+    [[nodiscard]] Input read(Builder &b, const std::string &name, double deviation) const {
+        return b.inputs.exact(
+            name, "dtype", b.dtype, shape(), [&, values = spread(deviation)](Random &random, int64_t i) {
+                return c4 && images().place(i).channel >= count * dim ? NAN : values(random, i);
+            });
     }
 
-    RopeDesc desc;
-    Input q, k, v, positions, cos, sin, q_gamma, k_gamma;
+    [[nodiscard]] std::vector<double> head(const Array &array, int64_t token, int64_t index) const {
+        std::vector<double> values(dim);
+        for (int64_t i = 0; i < dim; i++) {
+            values[i] = array[images().index({token, index * dim + i})];
+        }
+        return values;
+    }
+
+    bool c4;
+    int64_t tokens, count, dim;
 };
 
-void read_tensors(Builder &b, Problem &p, int64_t tokens) {
-    RopeDesc &desc = p.desc;
-    p.q = b.inputs.exact("q", "dtype", b.dtype, {tokens, desc.heads, desc.dim}, spread(1));
-    if (desc.kv_heads > 0) {
-        p.k = b.inputs.exact("k", "dtype", b.dtype, {tokens, desc.kv_heads, desc.dim}, spread(2));
+/// Gives one head of one token.
+using HeadReference = std::function<void(int64_t token, int64_t head, ReferenceRow)>;
+
+void expect_heads(Builder &b, const std::string &name, const Heads &heads, const HeadReference &reference) {
+    b.output({name, b.dtype, heads.shape(), [=](int64_t row, ReferenceRow out) {
+                  if (!heads.c4) {
+                      reference(row / heads.count, row % heads.count, out);
+                      return;
+                  }
+                  std::vector<double> values(heads.dim);
+                  std::vector<double> terms(heads.dim);
+                  const auto [token, first] = heads.images().place(4 * row);
+                  for (int64_t channel = first; channel < std::min(first + 4, heads.count * heads.dim);
+                       channel++) {
+                      if (channel == first || channel % heads.dim == 0) {
+                          reference(token, channel / heads.dim, {values, terms});
+                      }
+                      out.values[channel - first] = values[channel % heads.dim];
+                      out.term_squares[channel - first] = terms[channel % heads.dim];
+                  }
+              }});
+}
+
+RopeDesc read_desc(Builder &b) {
+    const int heads = b.keys.size("heads");
+    const int kv_heads = b.keys.size("kv_heads", heads);
+    RopeDesc desc{.heads = heads,
+                  .kv_heads = b.inputs.random() || b.inputs.has("k") ? kv_heads : 0,
+                  .dim = b.keys.size("dim"),
+                  .dim_v = b.keys.has("dim_v") ? b.keys.positive("dim_v", 1) : 0,
+                  .dtype = b.dtype,
+                  .cache_format = read_kv_format(b.keys, "cache_format"),
+                  .c4_inputs = b.keys.flag("c4_inputs"),
+                  .c4_outputs = b.keys.flag("c4_outputs"),
+                  .tokens = Range::exactly(b.keys.size("tokens"))};
+    if (b.keys.has("cache_dtype")) {
+        desc.cache_dtype = b.keys.dtype("cache_dtype", b.dtype);
     }
-    if (desc.cache_dtype) {
-        p.v = b.inputs.exact("v", "dtype", b.dtype, {tokens, desc.kv_heads, desc.dim}, spread(1));
-    }
-    if (b.keys.flag("tables", b.inputs.has("cos") || b.inputs.has("sin"))) {
-        if (b.inputs.has("positions")) {
-            throw BadInput("the inputs have both positions and cos or sin; give one or the other");
-        }
-        p.cos = b.inputs.floats("cos", b.dtype, {tokens, p.paired()}, uniform(-1, 1));
-        p.sin = b.inputs.converted("sin", p.cos->dtype, p.cos->shape, uniform(-1, 1));
-        desc.tables = p.cos->dtype;
-    } else if (b.keys.has("axes")) {
-        const int axes = b.keys.positive("axes", 1);
-        const Input chosen =
-            b.inputs.converted("pair_axes", DType::i32, {desc.rotary / 2}, whole_numbers(0, axes - 1));
-        for (const double axis : values_of(*chosen, 0, chosen->size())) {
-            if (axis < 0 || axis >= axes) {
-                throw BadInput("tensor pair_axes has {}, but there are {} axes", axis, axes);
-            }
-            desc.axes.push_back(static_cast<int>(axis));
-        }
-        p.positions = b.inputs.converted("positions", DType::i32, {axes, tokens}, whole_numbers(0, 1 << 20));
-    } else {
-        p.positions = b.inputs.converted("positions", DType::i32, {tokens}, whole_numbers(0, 1 << 20));
-    }
-    p.q_gamma = read_norm(b, desc.dim, desc.q_eps, "q_");
-    p.k_gamma = read_norm(b, desc.dim, desc.k_eps, "k_");
+    return desc;
 }
 
 } // namespace
 
 void rope_case(Builder &b) {
-    const int64_t tokens = b.keys.size("tokens");
-    const int heads = b.keys.size("heads");
-    const int dim = b.keys.size("dim");
-    const int kv_heads = b.keys.size("kv_heads", heads);
-    Problem p{{.heads = heads,
-               .kv_heads = b.inputs.random() || b.inputs.has("k") ? kv_heads : 0,
-               .dim = dim,
-               .rotary = b.keys.positive("rotary", dim),
-               .pairing = static_cast<Pairing>(b.keys.choice("pairing", {"half", "split", "adjacent"}, 0)),
-               .dtype = b.dtype,
-               .theta = b.keys.number("theta", 10000),
-               .magnitude = static_cast<float>(b.keys.number("magnitude", 1))}};
-    if (b.keys.has("cache_dtype")) {
-        p.desc.cache_dtype = b.keys.dtype("cache_dtype", b.dtype);
-    }
-    b.check(p.desc);
-    read_tensors(b, p, tokens);
-    b.check(p.desc);
-    b.set_tolerance({b.dtype, p.desc.tables, p.desc.cache_dtype});
-    b.reads({p.q, p.k, p.v, p.positions, p.cos, p.sin});
-    const bool in_place = b.in_place(p.q, b.dtype) != nullptr;
+    RopeDesc desc = read_desc(b);
+    Rotation rotation(b, desc.dim);
+    desc.rotation = rotation.desc;
+    b.check(desc);
+    const int64_t tokens = desc.tokens.max;
+    const int64_t kv_heads = desc.kv_heads;
+    const bool cached = desc.cache_dtype || desc.cache_format != KvFormat::floats;
+    const Heads q_heads{desc.c4_inputs, tokens, desc.heads, desc.dim};
+    const Heads k_heads{desc.c4_inputs, tokens, kv_heads, desc.dim};
+    const Heads v_heads{desc.c4_inputs, tokens, kv_heads, desc.dim_v != 0 ? desc.dim_v : desc.dim};
+    const Input q = q_heads.read(b, "q", 1);
+    const Input k = kv_heads > 0 ? k_heads.read(b, "k", 2) : nullptr;
+    const Input v = cached ? v_heads.read(b, "v", 1) : nullptr;
+    rotation.read_tensors(b, tokens);
+    desc.rotation = rotation.desc;
+    b.check(desc);
+    b.set_tolerance({b.dtype, desc.rotation.tables, desc.cache_dtype});
+    b.reads({q, k, v});
+    const bool in_place = b.in_place(desc.c4_inputs == desc.c4_outputs ? q : nullptr, b.dtype) != nullptr;
 
+    const Heads q_out{desc.c4_outputs, tokens, desc.heads, desc.dim};
+    const Heads k_out{desc.c4_outputs, tokens, kv_heads, desc.dim};
+    expect_heads(b, "q_out", q_out, [=](int64_t token, int64_t head, ReferenceRow out) {
+        rotation.apply(q_heads.head(*q, token, head), false, token, out);
+    });
+    const HeadReference turned_key = [=](int64_t token, int64_t head, ReferenceRow out) {
+        rotation.apply(k_heads.head(*k, token, head), true, token, out);
+    };
     // The tokens go to the cache's rows in reverse.
     const auto slots = std::make_shared<Array>(DType::i32, Shape{tokens});
     for (int64_t token = 0; token < tokens; token++) {
-        slots->set(token, static_cast<double>(p.v ? tokens - 1 - token : token));
+        slots->set(token, static_cast<double>(tokens - 1 - token));
     }
-    const auto token_in = [=](int64_t row) { return std::llround((*slots)[row / kv_heads]); };
-    const DType k_dtype = p.desc.cache_dtype.value_or(b.dtype);
-    b.output({"q_out", b.dtype, p.q->shape, [=](int64_t row, ReferenceRow out) {
-                  p.rotate(*p.q, p.q_gamma, p.desc.q_eps.value_or(0), row / heads, row % heads, out);
-              }});
-    if (p.k) {
-        b.output({"k_out", k_dtype, p.k->shape, [=](int64_t row, ReferenceRow out) {
-                      p.rotate(*p.k, p.k_gamma, p.desc.k_eps.value_or(0), token_in(row), row % kv_heads, out);
-                  }});
-    }
-    if (p.v) {
-        b.output({"v_out", k_dtype, p.v->shape, [=](int64_t row, ReferenceRow out) {
-                      std::ranges::copy(
-                          values_of(*p.v, (token_in(row) * kv_heads + row % kv_heads) * dim, dim),
-                          out.values.begin());
-                  }});
+    const DType cache_dtype = desc.cache_dtype.value_or(b.dtype);
+    const CacheWrites keys{"k_out", "k_scale", desc.cache_format, cache_dtype, {tokens, kv_heads, desc.dim}};
+    const CacheWrites values{
+        "v_out", "v_scale", desc.cache_format, cache_dtype, {tokens, kv_heads, v_heads.dim}};
+    if (cached) {
+        keys.expect(b, key_doubt, [=](int64_t row, ReferenceRow out) {
+            turned_key(tokens - 1 - row / kv_heads, row % kv_heads, out);
+            return true;
+        });
+        values.expect(b, 0, [=](int64_t row, ReferenceRow out) {
+            std::ranges::copy(v_heads.head(*v, tokens - 1 - row / kv_heads, row % kv_heads),
+                              out.values.begin());
+            return true;
+        });
+    } else if (k) {
+        expect_heads(b, "k_out", k_out, turned_key);
     }
 
-    b.runs(p.desc, [=](Rig &rig) {
-        const bool k_in_place = in_place && !p.v;
-        const Tensor q_out = rig.output("q_out", p.q->dtype, p.q->shape, in_place ? p.q : nullptr);
-        const Tensor k_out =
-            p.k ? rig.output("k_out", k_dtype, p.k->shape, k_in_place ? p.k : nullptr) : Tensor();
-        return Rope::Args{.q = in_place ? q_out : rig.input(p.q),
-                          .k = k_in_place ? k_out : rig.input(p.k),
-                          .v = rig.input(p.v),
-                          .positions = rig.input(p.positions),
-                          .cos = rig.input(p.cos),
-                          .sin = rig.input(p.sin),
-                          .q_gamma = rig.input(p.q_gamma),
-                          .k_gamma = rig.input(p.k_gamma),
-                          .slots = rig.input(p.v ? slots : nullptr),
-                          .q_out = q_out,
-                          .k_out = k_out,
-                          .v_out = p.v ? rig.output("v_out", k_dtype, p.v->shape) : Tensor()};
-    });
+    const auto operands = [=](Rig &rig) {
+        Rope::Args args{.v = rig.input(v), .rotation = rotation.place(rig)};
+        args.q_out = rig.output("q_out", q->dtype, q_out.shape(), in_place ? q : nullptr);
+        args.q = in_place ? args.q_out : rig.input(q);
+        if (cached) {
+            args.slots = rig.input(slots);
+            args.k_out = keys.rows(rig);
+            args.v_out = values.rows(rig);
+            args.k_scale = keys.scales(rig);
+            args.v_scale = values.scales(rig);
+        } else if (k) {
+            args.k_out = rig.output("k_out", k->dtype, k_out.shape(), in_place ? k : nullptr);
+        }
+        args.k = in_place && !cached ? args.k_out : rig.input(k);
+        return args;
+    };
+    b.runs(desc, operands, b.made.placement.keeps_alignment());
 }
 
 } // namespace trefoil::tools

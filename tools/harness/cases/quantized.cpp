@@ -1,0 +1,77 @@
+#include "harness/cases/quantized.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/cases/gguf.h"
+
+namespace trefoil::tools {
+namespace {
+
+bool has_blocks(KvFormat format) { return format == KvFormat::q8_0 || format == KvFormat::q4_0; }
+
+/// The nearest finite code, and of two the even one.
+int e4m3_code(float value) {
+    int code = 0;
+    for (; code < 126; code++) {
+        const double middle = (e4m3_value(code) + e4m3_value(code + 1)) / 2;
+        if (std::abs(value) < middle || (std::abs(value) == middle && code % 2 == 0)) {
+            break;
+        }
+    }
+    return value < 0 && code > 0 ? code + 128 : code;
+}
+
+int code_of(KvFormat format, float scaled) {
+    return format == KvFormat::fp8    ? e4m3_code(scaled)
+           : format == KvFormat::q4_0 ? std::min(15, static_cast<int>(scaled + 8.5F))
+                                      : static_cast<int>(std::round(scaled));
+}
+
+float scale_of(KvFormat format, std::span<const double> values) {
+    float extreme = 0;
+    for (const double value : values) {
+        if (!std::isfinite(static_cast<float>(value))) {
+            return NAN;
+        }
+        extreme = std::abs(value) > std::abs(extreme) ? static_cast<float>(value) : extreme;
+    }
+    extreme = std::abs(extreme) < 0x1p-100F ? std::copysign(0.0F, extreme) : extreme;
+    return format == KvFormat::q4_0 ? extreme / -8
+                                    : std::abs(extreme) / (format == KvFormat::fp8 ? 448.0F : 127.0F);
+}
+
+} // namespace
+
+KvFormat read_kv_format(Keys &keys, const std::string &key) {
+    return static_cast<KvFormat>(keys.choice(key, {"floats", "int8", "fp8", "q8_0", "q4_0"}, 0));
+}
+
+std::size_t QuantizedRow::group(KvFormat format, std::size_t width) {
+    return has_blocks(format) ? 32 : width;
+}
+
+QuantizedRow::QuantizedRow(KvFormat format, std::span<const double> values) {
+    const std::size_t count = group(format, values.size());
+    scale = has_blocks(format) ? std::nullopt : std::optional(0.0F);
+    for (std::size_t first = 0; first < values.size(); first += count) {
+        const float step = scale_of(format, values.subspan(first, count));
+        if (scale) {
+            scale = step;
+        } else {
+            bytes.resize(bytes.size() + 2);
+            write_element(reinterpret_cast<std::byte *>(&bytes[bytes.size() - 2]), DType::f16, 0, step);
+        }
+        const auto code = [&](std::size_t i) {
+            // Volatile, so that no compiler fuses the product with a sum.
+            const volatile float scaled =
+                std::isnormal(step) ? static_cast<float>(values[first + i]) * (1 / step) : 0;
+            return code_of(format, scaled);
+        };
+        for (std::size_t i = 0; i < (format == KvFormat::q4_0 ? 16 : count); i++) {
+            bytes.push_back(format == KvFormat::q4_0 ? code(i) | code(i + 16) << 4 : code(i));
+        }
+    }
+}
+
+} // namespace trefoil::tools
