@@ -40,6 +40,10 @@ FN Run locate_run(CTX) {
     return run;
 }
 
+FN bool has_head(Run run, int i) {
+    return (HEADS % RUN == 0 && KV_HEADS % RUN == 0 ? 0 : run.first_head + i) < run.heads;
+}
+
 // One token of a tensor, and the stride of its heads or blocks.
 STRUCT(Token) {
     ptr start;
@@ -58,28 +62,31 @@ FN ptr head_at(Token token, int head, int type) {
     return advance(token.start, head, token.stride, SIZE_OF(type));
 }
 
+FN Token token_if(bool wanted, Token token, Token other) {
+    token.start = wanted ? token.start : other.start;
+    token.stride = wanted ? token.stride : other.stride;
+    return token;
+}
+
 FN Token source_of(CTX, Run run) {
-#if HAS_CACHE
-    if (run.kind == V_HEAD) {
-        return TOKEN_AT(args.v, args.v_strides, run.token, X_TYPE);
-    }
-#endif
+    Token source = TOKEN_AT(args.q, args.q_strides, run.token, X_TYPE);
 #if HAS_K
-    if (run.kind == K_HEAD) {
-        return TOKEN_AT(args.k, args.k_strides, run.token, X_TYPE);
-    }
+    source = token_if(run.kind == K_HEAD, TOKEN_AT(args.k, args.k_strides, run.token, X_TYPE), source);
 #endif
-    return TOKEN_AT(args.q, args.q_strides, run.token, X_TYPE);
+#if HAS_CACHE
+    source = token_if(run.kind == V_HEAD, TOKEN_AT(args.v, args.v_strides, run.token, X_TYPE), source);
+#endif
+    return source;
 }
 
 // For heads that go to no cache.
 FN Token result_of(CTX, Run run) {
+    Token result = TOKEN_AT(args.q_result, args.q_result_strides, run.token, X_TYPE);
 #if HAS_K && !HAS_CACHE
-    if (run.kind == K_HEAD) {
-        return TOKEN_AT(args.k_result, args.k_result_strides, run.token, X_TYPE);
-    }
+    result = token_if(run.kind == K_HEAD, TOKEN_AT(args.k_result, args.k_result_strides, run.token, X_TYPE),
+                      result);
 #endif
-    return TOKEN_AT(args.q_result, args.q_result_strides, run.token, X_TYPE);
+    return result;
 }
 
 FN RawShare load_head(Token source, int head, Share share) {
@@ -118,19 +125,27 @@ KERNEL {
     Share share = share_of(run.kind);
     Token source = source_of(PASS, run);
     RawShare raw[RUN];
-    EACH(i, RUN) {
-        raw[i] = load_head(source, run.first_head + i, share_if(share, run.first_head + i < run.heads));
-    }
+    EACH(i, RUN) { raw[i] = load_head(source, run.first_head + i, share_if(share, has_head(run, i))); }
+#if SUBGROUP_SIZE && RUN > 1
+    subgroup_sync(); // Keeps the compiler from moving the loads down to their use.
+#endif
 #if HAS_CACHE
     int slot = load_index(args.slots, run.token, args.cache_rows);
 #endif
     Treatment treatment = treatment_of(PASS, run.kind, run.token);
     Token result = result_of(PASS, run);
 
-    EACH(i, RUN) {
+    // Only the plainest stores are short enough to be compiled for each head.
+#if HEADS_ALIGNED && KV_FORMAT == FLOATS
+    UNROLL
+#else
+    NO_UNROLL
+#endif
+    for (int i = 0; i < RUN; i++) {
         int head = run.first_head + i;
-        Share own = share_if(share, head < run.heads);
-        Channels x = transform(PASS, unpack_share(raw[i], X_TYPE), treatment);
+        Share own = share_if(share, has_head(run, i));
+        Channels x = transform(PASS, unpack_share(raw[0], X_TYPE), treatment);
+        SHIFT_DOWN(raw, RUN, 1);
         store_head(result, run, head, share_if(own, HAS_CACHE == 0 || run.kind == Q_HEAD), x);
 #if HAS_CACHE
         cache_head(PASS, run, slot, head, own, x);

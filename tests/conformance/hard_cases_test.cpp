@@ -1,4 +1,5 @@
 // Inputs that have broken other kernel libraries, each with an answer worked out without the reference.
+#include <cfloat>
 #include <cmath>
 #include <ranges>
 
@@ -157,6 +158,58 @@ TEST_CASE("large angles are accurate", "[hard]") {
         "rope tokens=2 heads=1 dim=128 dtype=f32",
         {{"q", q}, {"positions", array_of(DType::i32, {2}, listed({2049, 1048575}))}},
         [&](int64_t i) { return turned.contains(i) ? turned.at(i) : 0; }, 1e-6, "q_out");
+}
+
+TEST_CASE("factors divide a large angle exactly", "[hard]") {
+    // With theta = 1 each pair turns by position / factor: here 1048575, -1048575, 4096 and 0.
+    const auto tensors = [](double position, std::vector<double> factors) {
+        return Tensors{{"q", array_of(f32, {1, 1, 4}, listed({1, 0}, 2))},
+                       {"positions", filled(DType::i32, {1}, position)},
+                       {"factors", array_of(f32, {2}, listed(std::move(factors)))}};
+    };
+    const std::string problem = "rope tokens=1 heads=1 dim=4 theta=1 dtype=f32";
+    check_values(problem, tensors(1048575.0 * 1999, {1999, -1999}),
+                 listed({0.788042, 0.788042, -0.615621, 0.615621}), 1e-6, "q_out");
+    check_values(problem, tensors(3, {3.0 / 4096, INFINITY}), listed({std::cos(4096), 1, std::sin(4096), 0}),
+                 1e-6, "q_out");
+}
+
+/// Checks the bytes that scatter makes of rows of 32 values. Each row lists its first values, or bytes, and
+/// its last entry stands for the rest.
+void check_codes(const std::string &format, const std::vector<std::vector<double>> &rows,
+                 const std::vector<std::vector<double>> &bytes, int64_t row_bytes = 32) {
+    const auto padded = [](const std::vector<std::vector<double>> &lists, int64_t width) {
+        return [&lists, width](int64_t i) {
+            return lists[i / width][std::min(i % width, std::ssize(lists[i / width]) - 1)];
+        };
+    };
+    const int64_t count = std::ssize(rows);
+    check_values(fmt::format("scatter rows={0} n={0} width=32 dtype=f32 out_format={1}", count, format),
+                 {{"x", array_of(f32, {count, 32}, padded(rows, 32))},
+                  {"indices", array_of(DType::i32, {count}, [](int64_t i) { return i; })}},
+                 padded(bytes, row_bytes));
+}
+
+TEST_CASE("quantized rows round their ties by the rule, and zeros stay zeros", "[hard]") {
+    const double below_half = std::nextafter(0.5F, 0.0F);
+    check_codes("int8", {{-127, 0.5, -2.5, below_half, 126.5, 0}, {0}, {1e-40}, {FLT_MAX, -FLT_MAX, 0}},
+                {{129, 1, 253, 0, 127, 0}, {0}, {0}, {127, 129, 0}});
+    check_codes("fp8",
+                {{448, 17, 19, -432, 0x1p-10, 0x3p-10, 0xfp-10, -1e-9, 0}, {0}, {FLT_MAX, -FLT_MAX, 0}},
+                {{0x7e, 0x58, 0x5a, 0xfe, 0, 2, 8, 0}, {0}, {0x7e, 0xfe, 0}});
+    check_codes("q8_0", {{254, 1, -5, 0}, {0}}, {{0, 0x40, 127, 1, 253, 0}, {0}}, 34);
+    // Of two largest values the first becomes -8, and the other is cut to 7.
+    check_codes("q4_0", {{8, -8, 0.5, -0.5, 0}, {-16, 16, 2}, {0}},
+                {{0, 0xbc, 0x80, 0x8f, 0x88, 0x89, 0x88}, {0, 0x40, 0x90, 0x9f, 0x99}, {0, 0x80, 0x88}}, 18);
+}
+
+TEST_CASE("a row that is not finite gets a scale of NaN, and its neighbours do not", "[hard]") {
+    tools::Inputs inputs(Tensors{{"x", array_of(f32, {3, 2}, listed({NAN, 1, 127, 1, 1, -INFINITY}))},
+                                 {"indices", array_of(DType::i32, {3}, listed({0, 1, 2}))}});
+    const tools::Case problem =
+        tools::make_case("scatter rows=3 n=3 width=2 dtype=f32 out_format=int8", inputs);
+    const Array scale = check_variant(device(), problem, "").at("scale");
+    CHECK((std::isnan(scale[0]) && scale[1] == 1 && std::isnan(scale[2])));
 }
 
 /// With q = 0, attention is the mean of the visible rows of v. Keys are NaN wherever values are.
