@@ -39,7 +39,7 @@ foreach(api vulkan opencl cuda)
     else()
         continue()
     endif()
-    foreach(group attention caches experts linear linear_forms formats limits hard matmul random rope small_ops runtime)
+    foreach(group attention caches experts linear linear_forms formats kv_cache limits hard matmul random rope small_ops runtime)
         add_labelled_test(${api}.${group} ${api}
             trefoil-conformance --api ${api} ${optional} --rng-seed ${TREFOIL_TEST_SEED} [${group}])
     endforeach()

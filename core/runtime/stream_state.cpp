@@ -151,7 +151,8 @@ void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
     Queue &queue = ordered_queue();
     require(recording->stream.lock().get() == this, "the recording was made on another stream");
     for (const auto &[memory, owner] : recording->memory) {
-        require(!memory->retired, "the recording uses a KvCache that has grown since; record it again");
+        require(!memory->retired,
+                "the recording uses a KvCache that has grown or been destroyed since; record it again");
     }
     if (std::ranges::find(replaying_, recording) == replaying_.end()) {
         replaying_.push_back(recording);

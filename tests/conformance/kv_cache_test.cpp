@@ -1,3 +1,5 @@
+#include <catch2/generators/catch_generators.hpp>
+
 #include "conformance/support.h"
 
 namespace trefoil::tests {
@@ -5,15 +7,26 @@ namespace {
 
 constexpr int dim = 16;
 
+KvCacheDesc with_one_head(KvCacheDesc desc) {
+    desc.kv_heads = 1;
+    desc.dim = dim;
+    desc.dtype = DType::f32;
+    return desc;
+}
+
 /// Attention with q = 0 over a cache whose row j holds one value: it gives the mean of those.
 struct MeanOfCache : Bench {
     explicit MeanOfCache(int64_t capacity, int layers = 1)
-        : cache(must(KvCache::create(
-              device(),
-              {.layers = layers, .kv_heads = 1, .dim = dim, .dtype = DType::f32, .capacity = capacity}))),
-          op(must(Attention::create(
-              device(),
-              {.heads = 1, .dim = dim, .dtype = DType::f32, .kv_len = true, .queries = Range::exactly(1)}))),
+        : MeanOfCache(KvCacheDesc{.layers = layers, .capacity = capacity}) {}
+    explicit MeanOfCache(const KvCacheDesc &desc)
+        : cache(must(KvCache::create(device(), with_one_head(desc)))),
+          op(must(Attention::create(device(), {.heads = 1,
+                                               .dim = dim,
+                                               .dtype = DType::f32,
+                                               .window = desc.windows.empty() ? 0 : desc.windows[0],
+                                               .page = desc.page,
+                                               .kv_len = true,
+                                               .queries = Range::exactly(1)}))),
           q(put(filled(DType::f32, {1, 1, 1, dim}, 0))), out(empty(DType::f32, {1, 1, 1, dim})) {}
 
     /// Rows with the values first, first + 1 and so on.
@@ -29,7 +42,8 @@ struct MeanOfCache : Bench {
                                 .k = cache.keys(layer),
                                 .v = cache.values(layer),
                                 .kv_len = cache.lengths(),
-                                .out = out}));
+                                .out = out,
+                                .page_table = cache.page_table(layer)}));
     }
     Recording record() {
         must(stream.begin_recording());
@@ -45,7 +59,7 @@ struct MeanOfCache : Bench {
     Tensor out;
 };
 
-TEST_CASE("a cache keeps its rows as it grows, and grows seldom", "[runtime]") {
+TEST_CASE("a cache keeps its rows as it grows, and grows seldom", "[kv_cache]") {
     MeanOfCache test(0);
     int growths = 0;
     for (int64_t token = 0; token < 70; token++) {
@@ -59,7 +73,7 @@ TEST_CASE("a cache keeps its rows as it grows, and grows seldom", "[runtime]") {
     CHECK(growths == 8);
 }
 
-TEST_CASE("one recording serves every length, and nothing compiles", "[runtime]") {
+TEST_CASE("one recording serves every length, and nothing compiles", "[kv_cache]") {
     MeanOfCache test(4096);
     test.append(0, 16);
     const int compiled = device().program_counts().compiled + device().program_counts().from_disk;
@@ -76,7 +90,7 @@ TEST_CASE("one recording serves every length, and nothing compiles", "[runtime]"
     CHECK(device().program_counts().compiled + device().program_counts().from_disk == compiled);
 }
 
-TEST_CASE("a length in device memory is clamped", "[runtime]") {
+TEST_CASE("a length in device memory is clamped", "[kv_cache]") {
     MeanOfCache test(8);
     test.append(0, 8);
     for (const auto &[length, doubled] : {std::pair{INT32_MAX, 7}, {INT32_MIN, 0}, {-1, 0}}) {
@@ -86,7 +100,7 @@ TEST_CASE("a length in device memory is clamped", "[runtime]") {
     }
 }
 
-TEST_CASE("a recording from before a growth is refused", "[runtime]") {
+TEST_CASE("a recording from before a growth is refused", "[kv_cache]") {
     MeanOfCache test(4);
     test.append(0, 4);
     const Recording stale = test.record();
@@ -96,7 +110,7 @@ TEST_CASE("a recording from before a growth is refused", "[runtime]") {
     CHECK(test.doubled() == 4);
 }
 
-TEST_CASE("keep moves chosen rows down in every layer, and a fork does not follow", "[runtime]") {
+TEST_CASE("keep moves chosen rows down in every layer, and a fork does not follow", "[kv_cache]") {
     constexpr int64_t length = 10;
     Bench bench;
     KvCache original = must(KvCache::create(
@@ -144,7 +158,7 @@ TEST_CASE("keep moves chosen rows down in every layer, and a fork does not follo
     check_holds(original, all);
 }
 
-TEST_CASE("handles share one cache", "[runtime]") {
+TEST_CASE("handles share one cache", "[kv_cache]") {
     MeanOfCache test(2);
     KvCache prefill = test.cache.share();
     const Tensor rows = test.rows(0, 10, DType::bf16);
@@ -156,7 +170,7 @@ TEST_CASE("handles share one cache", "[runtime]") {
     CHECK(test.doubled() == 6); // 0, 1, 2, 9
 }
 
-TEST_CASE("layers share a length and nothing else", "[runtime]") {
+TEST_CASE("layers share a length and nothing else", "[kv_cache]") {
     MeanOfCache test(1, 2);
     for (const int64_t first : {0, 3}) {
         must(test.cache.extend(test.stream, 3));
@@ -171,7 +185,7 @@ TEST_CASE("layers share a length and nothing else", "[runtime]") {
     CHECK(test.doubled() == 205);
 }
 
-TEST_CASE("a refused call leaves the cache as it was", "[runtime]") {
+TEST_CASE("a refused call leaves the cache as it was", "[kv_cache]") {
     MeanOfCache test(4);
     test.append(0, 4);
     const Tensor rows = test.rows(0, 2);
@@ -189,6 +203,112 @@ TEST_CASE("a refused call leaves the cache as it was", "[runtime]") {
     test.encode();
     CHECK(test.cache.length() == 4);
     CHECK(test.doubled() == 3);
+}
+
+TEST_CASE("a descriptor that makes no sense is refused by name", "[kv_cache]") {
+    const auto create = [](const KvCacheDesc &desc) {
+        return KvCache::create(device(), with_one_head(desc));
+    };
+    check_refused(create({.page = -1}), "page is -1");
+    check_refused(create({.windows = {4}}), "windows need page");
+    check_refused(create({.page = 4, .windows = {4, 0}}), "windows has 2 values");
+    check_refused(create({.page = 4, .windows = {-4}}), "a window is -4");
+    check_refused(create({.rollback = -1}), "rollback is -1");
+    check_refused(create({.format = KvFormat::int8}), "dtype is only for");
+    check_refused(KvCache::create(device(), {.kv_heads = 1, .dim = 32, .dim_v = 8, .format = KvFormat::q4_0}),
+                  "dim_v is 8");
+}
+
+TEST_CASE("a cache that cannot grow keeps its contents", "[kv_cache]") {
+    MeanOfCache test({.capacity = 4, .page = GENERATE(0, 3)});
+    test.append(0, 4);
+    const Recording step = test.record();
+    const int64_t capacity = test.cache.capacity();
+    check_refused(test.cache.reserve(test.stream, 1 << 28), "the most on this device",
+                  ErrorCode::out_of_memory);
+    check_refused(test.cache.extend(test.stream, 1 << 28), "the most on this device",
+                  ErrorCode::out_of_memory);
+    CHECK(test.cache.capacity() == capacity);
+    must(test.stream.replay(step));
+    CHECK(test.doubled() == 3);
+    test.append(4, 5);
+    test.encode();
+    CHECK(test.doubled() == 8);
+}
+
+TEST_CASE("long lists of rows move in pieces", "[kv_cache]") {
+    constexpr int64_t length = 9001;
+    Bench bench;
+    KvCache cache =
+        must(KvCache::create(device(), {.batch = 2, .kv_heads = 1, .dim = 1, .dtype = DType::f32}));
+    const Tensor rows = bench.put(array_of(DType::f32, {2, length, 1, 1}, [](int64_t i) { return i; }));
+    must(cache.append(bench.stream, rows, rows));
+    must(cache.keep(bench.stream, length, {{1, length - 1}}));
+    must(cache.reserve(bench.stream, 2 * length));
+    for (const int64_t sequence : {0, 1}) {
+        const bool moved = bench.get(cache.values().select(0, sequence).slice(0, 0, length - 1)) ==
+                           bench.get(rows.select(0, sequence).slice(0, 1, length - 1));
+        CHECK(moved);
+    }
+}
+
+TEST_CASE("forks take a page only when they write, and return it when they are dropped", "[kv_cache]") {
+    MeanOfCache test({.capacity = 24, .page = 4});
+    test.append(0, 18); // Five of the six pages.
+    const int64_t generation = test.cache.generation();
+    const Tensor row = test.rows(1000, 1);
+    for (int round = 0; round < 3; round++) {
+        KvCache reader = must(test.cache.fork(test.stream));
+        KvCache writer = must(reader.fork(test.stream));
+        must(writer.append(test.stream, row, row));
+    }
+    CHECK(test.cache.generation() == generation);
+
+    const Recording stale = test.record();
+    KvCache other = must(test.cache.fork(test.stream));
+    must(other.extend(test.stream, 3));
+    CHECK(test.cache.generation() != generation);
+    check_refused(test.stream.replay(stale), "has grown");
+    test.encode();
+    CHECK(test.doubled() == 17);
+}
+
+TEST_CASE("slots from before a fork or a drop write nothing", "[kv_cache]") {
+    MeanOfCache test({.capacity = 8, .page = 4});
+    const Scatter scatter = must(Scatter::create(device(), {.width = dim, .dtype = DType::f32}));
+    const Tensor row = test.rows(1000, 1).select(0, 0);
+    test.append(0, 2);
+    test.append(2, 1);
+    must(test.stream.begin_recording());
+    must(scatter.encode(test.stream, {.x = row, .indices = test.cache.slots(), .out = test.cache.rows().v}));
+    const Recording write = must(test.stream.end_recording());
+
+    KvCache other = must(test.cache.fork(test.stream));
+    CHECK(test.cache.slots().elements() == 0);
+    must(test.stream.replay(write));
+    test.cache = std::move(other);
+    check_refused(test.stream.replay(write), "destroyed");
+    test.encode();
+    CHECK(test.doubled() == 2);
+}
+
+TEST_CASE("a window layer holds its window and its rollback, however long the sequence", "[kv_cache]") {
+    MeanOfCache test({.capacity = 0, .page = 2, .windows = {5}, .rollback = 3});
+    for (int64_t first = 0; first < 300; first += 3) {
+        test.append(first, 3);
+    }
+    CHECK(test.cache.keys().shape[0] == 5);
+    check_refused(test.cache.truncate(test.stream, 296), "the least is 297");
+    check_refused(test.cache.keep(test.stream, 4, {{1, 3}}), "tail leaves 296 tokens");
+    const Tensor rows = test.rows(0, 9);
+    check_refused(test.cache.store(test.stream, 0, rows, rows), "the number of tokens is 9");
+    must(test.cache.truncate(test.stream, 297));
+    test.encode();
+    CHECK(test.doubled() == 292 + 296);
+    must(test.cache.truncate(test.stream, 0));
+    test.append(7, 2);
+    test.encode();
+    CHECK(test.doubled() == 15);
 }
 
 } // namespace

@@ -83,16 +83,15 @@ void Decoder::encode_layer(int index, int64_t count) {
     const Dims one_sequence{1, count, config.heads, config.dim};
 
     project(stream_, layer.qkv, x, qkv.reshape({count, qkv.shape[1] * config.dim}));
-    // A token's row in the cache is its position.
     must(rope_.encode(
         stream_, {.q = q,
                   .k = qkv.slice(1, config.heads, config.kv_heads),
                   .v = qkv.slice(1, config.heads + config.kv_heads, config.kv_heads),
                   .rotation = {.positions = positions, .q_gamma = layer.q_gamma, .k_gamma = layer.k_gamma},
-                  .slots = positions,
+                  .slots = cache_.slots(index),
                   .q_out = q,
-                  .k_out = cache_.keys(index).select(0, 0),
-                  .v_out = cache_.values(index).select(0, 0)}));
+                  .k_out = cache_.rows(index).k,
+                  .v_out = cache_.rows(index).v}));
     must(attention_.encode(stream_, {.q = q.reshape(one_sequence),
                                      .k = cache_.keys(index),
                                      .v = cache_.values(index),
@@ -116,14 +115,14 @@ void Decoder::encode_step(int64_t count) {
     must(argmax_.encode(stream_, {.x = logits_, .values = best_logit, .indices = best_.slice(1, 0, 1)}));
 }
 
-/// The token, its position and the cache's length are all in device memory, so one recording serves until
-/// the cache grows.
+/// The token, its position, its slot and the cache's length are all in device memory, so one recording serves
+/// until the cache grows.
 void Decoder::replay_step() {
-    if (!token_step_ || recorded_capacity_ != cache_.capacity()) {
+    if (!token_step_ || recorded_generation_ != cache_.generation()) {
         must(stream_.begin_recording());
         encode_step(1);
         token_step_ = must(stream_.end_recording());
-        recorded_capacity_ = cache_.capacity();
+        recorded_generation_ = cache_.generation();
     }
     must(stream_.replay(*token_step_));
 }

@@ -38,7 +38,7 @@ class Decoder {
     Tensor best_; ///< The best token, then its logit.
 
     std::optional<Recording> token_step_;
-    int64_t recorded_capacity_ = 0;
+    int64_t recorded_generation_ = 0;
 };
 
 } // namespace trefoil::llm

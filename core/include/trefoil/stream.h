@@ -51,7 +51,8 @@ class Stream {
     /// Until end_recording, ops, copies and fills are stored and not run. Other calls are refused.
     [[nodiscard]] Status begin_recording();
     [[nodiscard]] Result<Recording> end_recording();
-    /// Submits a recording made on this stream. Refused once a KvCache that it uses has grown.
+    /// Submits a recording made on this stream. Refused once a KvCache that it uses has grown, or once
+    /// the cache whose slots or page table it reads is destroyed.
     [[nodiscard]] Status replay(const Recording &recording);
 
     [[nodiscard]] Status start_timer();

@@ -1,17 +1,8 @@
 #include "harness/cases/cached.h"
 
-#include "harness/cases/gguf.h"
+#include "harness/cases/quantized.h"
 
 namespace trefoil::tools {
-namespace {
-
-const GgufType *blocks_of(KvFormat format) {
-    return GgufType::of(format == KvFormat::q8_0   ? WeightType::q8_0
-                        : format == KvFormat::q4_0 ? WeightType::q4_0
-                                                   : WeightType::f16);
-}
-
-} // namespace
 
 Cached::Cached(Builder &b, const std::string &name, KvFormat format, DType dtype, const Shape &shape,
                const std::function<bool(int64_t)> &holds)
@@ -39,19 +30,7 @@ std::vector<double> Cached::row(int64_t index) const {
     if (format == KvFormat::floats) {
         return values_of(*stored, index * dim, dim);
     }
-    const std::byte *bytes = &stored->bytes[index * stored->shape[3]];
-    const GgufType *blocks = blocks_of(format);
-    std::vector<double> values(dim);
-    for (int64_t i = 0; i < dim; i++) {
-        if (blocks != nullptr) {
-            values[i] = blocks->decode(bytes + i / blocks->weights * blocks->bytes,
-                                       static_cast<int>(i % blocks->weights));
-        } else {
-            const int code = static_cast<int>(bytes[i]);
-            values[i] = (*scales)[index] * (format == KvFormat::fp8 ? e4m3_value(code) : (code ^ 128) - 128);
-        }
-    }
-    return values;
+    return dequantized(format, &stored->bytes[index * stored->shape[3]], dim, value_or(scales, index, 0));
 }
 
 double Cached::row_bytes() const {

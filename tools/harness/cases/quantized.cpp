@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/cases/gguf.h"
-
 namespace trefoil::tools {
 namespace {
-
-bool has_blocks(KvFormat format) { return format == KvFormat::q8_0 || format == KvFormat::q4_0; }
 
 /// The nearest finite code, and of two the even one.
 int e4m3_code(float value) {
@@ -47,13 +43,34 @@ KvFormat read_kv_format(Keys &keys, const std::string &key) {
     return static_cast<KvFormat>(keys.choice(key, {"floats", "int8", "fp8", "q8_0", "q4_0"}, 0));
 }
 
+const GgufType *blocks_of(KvFormat format) {
+    return GgufType::of(format == KvFormat::q8_0   ? WeightType::q8_0
+                        : format == KvFormat::q4_0 ? WeightType::q4_0
+                                                   : WeightType::f16);
+}
+
+std::vector<double> dequantized(KvFormat format, const std::byte *bytes, int64_t width, double scale) {
+    const GgufType *blocks = blocks_of(format);
+    std::vector<double> values(width);
+    for (int64_t i = 0; i < width; i++) {
+        if (blocks != nullptr) {
+            values[i] = blocks->decode(bytes + i / blocks->weights * blocks->bytes,
+                                       static_cast<int>(i % blocks->weights));
+        } else {
+            const int code = static_cast<int>(bytes[i]);
+            values[i] = scale * (format == KvFormat::fp8 ? e4m3_value(code) : (code ^ 128) - 128);
+        }
+    }
+    return values;
+}
+
 std::size_t QuantizedRow::group(KvFormat format, std::size_t width) {
-    return has_blocks(format) ? 32 : width;
+    return blocks_of(format) != nullptr ? 32 : width;
 }
 
 QuantizedRow::QuantizedRow(KvFormat format, std::span<const double> values) {
     const std::size_t count = group(format, values.size());
-    scale = has_blocks(format) ? std::nullopt : std::optional(0.0F);
+    scale = blocks_of(format) != nullptr ? std::nullopt : std::optional(0.0F);
     for (std::size_t first = 0; first < values.size(); first += count) {
         const float step = scale_of(format, values.subspan(first, count));
         if (scale) {
