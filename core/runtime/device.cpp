@@ -81,6 +81,7 @@ Capabilities limited(Capabilities capabilities, const Limits &limits) {
     capabilities.max_threads = std::min(capabilities.max_threads, limits.max_threads);
     capabilities.shared_bytes = std::min(capabilities.shared_bytes, limits.shared_bytes);
     capabilities.argument_bytes = std::min(capabilities.argument_bytes, limits.argument_bytes);
+    capabilities.max_allocation = std::min(capabilities.max_allocation, limits.max_allocation);
     capabilities.half2 &= limits.half2;
     capabilities.dot4 &= limits.dot4;
     capabilities.workgroup_ordering &= limits.workgroup_ordering;

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <catch2/generators/catch_generators.hpp>
 
 #include "conformance/support.h"
@@ -234,6 +236,52 @@ TEST_CASE("a cache that cannot grow keeps its contents", "[kv_cache]") {
     test.append(4, 5);
     test.encode();
     CHECK(test.doubled() == 8);
+}
+
+TEST_CASE("layers spread over more buffers as they near the largest allocation", "[kv_cache]") {
+    constexpr int layers = 5;
+    constexpr int64_t width = 1024;
+    constexpr int64_t most = 100;
+    const Device small = open_again({.limits = {.max_allocation = most * width * 4}});
+    Bench bench(small);
+    KvCache cache = must(KvCache::create(small, {.layers = layers,
+                                                 .kv_heads = 1,
+                                                 .dim = 1,
+                                                 .dim_v = width,
+                                                 .dtype = DType::f32,
+                                                 .capacity = 16,
+                                                 .page = GENERATE(0, 1)}));
+    const auto value = [](int layer, int64_t token) { return static_cast<double>(1000 * layer + token); };
+    // Five layers fit in a buffer at first, then three, then one; and the last growth cannot double.
+    std::vector<int64_t> tokens;
+    for (const int64_t count : {16, 9, 30, 20}) {
+        const int64_t first = tokens.empty() ? 0 : tokens.back() + 1;
+        must(cache.extend(bench.stream, count));
+        for (int layer = 0; layer < layers; layer++) {
+            const Tensor rows = bench.put(array_of(DType::f32, {1, count, 1, width}, [&](int64_t i) {
+                return value(layer, first + i / width);
+            }));
+            must(cache.store(bench.stream, layer, rows.slice(3, 0, 1), rows));
+        }
+        std::ranges::copy(std::views::iota(first, first + count), std::back_inserter(tokens));
+        must(cache.keep(bench.stream, 3, {{1, 2}}));
+        tokens.erase(tokens.end() - 3);
+    }
+    CHECK(cache.capacity() > cache.length() + 1);
+    check_refused(cache.extend(bench.stream, most + 1 - cache.length()), "the most on this device is 100",
+                  ErrorCode::out_of_memory);
+
+    const std::vector<double> table =
+        cache.page_table() ? bench.get(cache.page_table()) : std::vector<double>();
+    for (int layer = 0; layer < layers; layer++) {
+        const std::vector<double> keys = bench.get(cache.rows(layer).k);
+        const std::vector<double> values = bench.get(cache.rows(layer).v);
+        for (int64_t i = 0; i < cache.length(); i++) {
+            const int64_t slot = table.empty() ? i : std::llround(table[i]);
+            REQUIRE(keys[slot] == value(layer, tokens[i]));
+            REQUIRE(values[slot * width + width - 1] == value(layer, tokens[i]));
+        }
+    }
 }
 
 TEST_CASE("long lists of rows move in pieces", "[kv_cache]") {

@@ -101,6 +101,42 @@ TEST_CASE("rope turns q and k in place within one packed QKV", "[runtime]") {
     CHECK(std::ranges::equal(got, expected, [](double a, double b) { return std::abs(a - b) < 1e-6; }));
 }
 
+TEST_CASE("rope writes nothing for a slot outside the cache, and refuses blocks at odd bytes", "[runtime]") {
+    Bench bench;
+    const Rope op = must(Rope::create(device(), {.heads = 1,
+                                                 .kv_heads = 1,
+                                                 .dim = 32,
+                                                 .dtype = f32,
+                                                 .cache_format = KvFormat::q8_0,
+                                                 .tokens = {3, 3}}));
+    const Tensor x = bench.put(filled(f32, {3, 1, 32}, 127));
+    const Tensor cache = bench.put(filled(DType::u8, {2, 4, 1, 36}, 9));
+    const Tensor slots =
+        bench.put(array_of(DType::i32, {3}, [](int64_t i) { return i == 2 ? 1 : 3 * i - 1; }));
+    const auto run = [&](int64_t first_byte, int64_t tokens = 3) {
+        const Tensor rows = cache.slice(1, 1, 2).slice(3, first_byte, 34);
+        const Tensor some = x.slice(0, 0, tokens);
+        return op.encode(bench.stream, {.q = some,
+                                        .k = some,
+                                        .v = some,
+                                        .rotation = {bench.put(filled(DType::i32, {tokens}, 0))},
+                                        .slots = slots.slice(0, 0, tokens),
+                                        .q_out = bench.empty(f32, {tokens, 1, 32}),
+                                        .k_out = rows.select(0, 0),
+                                        .v_out = rows.select(0, 1)});
+    };
+    check_refused(run(1), "the rows of k_out must start at even bytes");
+    check_refused(run(0, 2), "tokens is 2, outside the descriptor's range");
+    must(run(0));
+    Values expected(2 * 4 * 36, 9);
+    for (const int row : {2, 6}) {
+        std::fill_n(&expected[row * 36], 34, 127);
+        expected[row * 36] = 0;
+        expected[row * 36 + 1] = 0x3c;
+    }
+    CHECK(bench.get(cache) == expected);
+}
+
 TEST_CASE("leading axes broadcast", "[runtime]") {
     Bench bench;
     const Tensor a = bench.put(array_of(f32, {2, 1, 2, 1, 1}, [](int64_t i) { return i + 1; }));

@@ -33,6 +33,8 @@ Limits parse_limits(const std::string &words) {
     const Limits limits{.max_threads = keys.size("max_threads", INT_MAX),
                         .shared_bytes = keys.size("shared_bytes", INT_MAX),
                         .argument_bytes = keys.size("argument_bytes", INT_MAX),
+                        .max_allocation =
+                            keys.has("max_allocation") ? keys.size("max_allocation") : UINT64_MAX,
                         .subgroups = keys.flag("subgroups", true),
                         .half2 = keys.flag("half2", true),
                         .dot4 = keys.flag("dot4", true),

@@ -38,6 +38,7 @@ struct Limits {
     int max_threads = INT_MAX;    ///< At least 128.
     int shared_bytes = INT_MAX;   ///< At least 16384.
     int argument_bytes = INT_MAX; ///< At least 128.
+    uint64_t max_allocation = UINT64_MAX;
     bool subgroups = true;
     bool half2 = true;
     bool dot4 = true;
