@@ -204,7 +204,7 @@ TEST_CASE("quantized rows round their ties by the rule, and zeros stay zeros", "
 }
 
 TEST_CASE("a row that is not finite gets a scale of NaN, and its neighbours do not", "[hard]") {
-    tools::Inputs inputs(Tensors{{"x", array_of(f32, {3, 2}, listed({NAN, 1, 127, 1, 1, -INFINITY}))},
+    tools::Inputs inputs(Tensors{{"x", array_of(f32, {3, 2}, listed({NAN, 1, 127, 1, 1, -HUGE_VAL}))},
                                  {"indices", array_of(DType::i32, {3}, listed({0, 1, 2}))}});
     const tools::Case problem =
         tools::make_case("scatter rows=3 n=3 width=2 dtype=f32 out_format=int8", inputs);

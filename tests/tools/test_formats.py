@@ -152,3 +152,11 @@ def test_mnn(check_weights):
         tensors,
         scale.repeat(64, 1) * codes + minimum.repeat(64, 1),
     )
+
+
+@pytest.mark.parametrize("name", ["Q8_0", "Q4_0"])
+def test_scatter_quantizes_as_gguf_does(outputs_of, name):
+    x = np.random.default_rng(1).normal(0, 1, (N, K)).astype(np.float32)
+    problem = f"scatter rows={N} n={N} width={K} dtype=f32 out_format={name.lower()}"
+    for outputs in outputs_of(problem, {"x": x, "indices": np.arange(N)}):
+        np.testing.assert_array_equal(outputs["out"], gguf.quantize(x, gguf.GGMLQuantizationType[name]))

@@ -192,6 +192,10 @@ void count_work(Builder &b, const Problem &p) {
 
 /// Moves k and v into a KvCache in two appends, of which the second makes it grow.
 void use_cache(Rig &rig, const Problem &p, Attention::Args &args) {
+    if (p.desc.kv_format != KvFormat::floats) {
+        throw BadInput(
+            "cache=flat needs kv_format=floats: a KvCache takes floats, and quantizes them itself");
+    }
     const int64_t first = p.keys * 2 / 3;
     KvCache &cache = rig.cache({.batch = static_cast<int>(p.batch),
                                 .kv_heads = p.desc.kv_heads,
