@@ -10,6 +10,8 @@ Tensor Launcher::scratch(DType dtype, const Dims &shape, std::size_t offset) con
     return {Access::buffer(stream.scratch()), dtype, shape, offset};
 }
 
+Launcher Launcher::for_part(int64_t size) const { return plan.launcher(stream, {size, true}); }
+
 CompiledPlan::CompiledPlan(DeviceState &device, const Plan &plan, std::string_view forced)
     : device_(device.shared_from_this()), plan_(plan), kernels_(plan.variants.size()) {
     if (!forced.empty()) {
@@ -50,7 +52,7 @@ void CompiledPlan::prepare(StreamState &stream) const {
 
 Launcher CompiledPlan::launcher(StreamState &stream, const Call &call) const {
     const std::size_t index = choose(call);
-    return {stream, kernels_[index], index, table_ ? Span({table_.get(), 0}, table_->size) : Span()};
+    return {stream, kernels_[index], index, table_ ? Span({table_.get(), 0}, table_->size) : Span(), *this};
 }
 
 } // namespace trefoil::detail

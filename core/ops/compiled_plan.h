@@ -6,6 +6,8 @@
 
 namespace trefoil::detail {
 
+class CompiledPlan;
+
 /// What a planner launches the kernels of the chosen variant through.
 struct Launcher {
     template <class Args> void launch(int64_t groups, const Args &args) const {
@@ -14,8 +16,11 @@ struct Launcher {
 
     /// The same for the variant's later kernels.
     [[nodiscard]] Launcher next(std::size_t skipped = 1) const {
-        return {stream, kernels.subspan(skipped), variant, table};
+        return {stream, kernels.subspan(skipped), variant, table, plan};
     }
+
+    /// The same for the variant that suits a part of an aligned call, of one of the plan's `part_sizes`.
+    [[nodiscard]] Launcher for_part(int64_t size) const;
 
     /// A view of the stream's scratch memory. Its contents last for one op.
     [[nodiscard]] Tensor scratch(DType dtype, const Dims &shape, std::size_t offset = 0) const;
@@ -24,6 +29,7 @@ struct Launcher {
     std::span<const Kernel> kernels;
     std::size_t variant;
     Span table;
+    const CompiledPlan &plan;
 };
 
 class CompiledPlan {

@@ -131,7 +131,7 @@ template <> class Planner<LinearDesc> : public LinearPlan {
         operands.input("gamma", args.gamma, when(desc_.norm_eps.has_value(), DType::f32), {k});
         operands.input("residual", args.residual, desc_.residual, out_shape);
         operands.output("out", args.out, desc_.out_dtype, out_shape, {&args.residual});
-        return {m, reads_aligned(args.x)};
+        return call_for(m, args.x);
     }
 
     void launch(const LinearDesc::Args &args, const Launcher &launcher) const {

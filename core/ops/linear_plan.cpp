@@ -15,6 +15,9 @@ namespace {
 constexpr int64_t max_batch_bytes = int64_t{32} << 20;
 constexpr int64_t batch_step = 128;    ///< Rows, so that only a call's last block is ragged.
 constexpr int64_t converted_rows = 32; ///< Larger blocks read x so often that converting it first pays.
+// Microseconds that a launch takes beyond the estimate of its kernel.
+constexpr double dependent_launch_time = 1.0;
+constexpr double plain_launch_time = 3.0;
 
 bool channels_lie_apart(const LinearDesc &desc) { return desc.layout.value_or(Layout::nhwc) != Layout::nhwc; }
 
@@ -71,6 +74,20 @@ LinearPlan::LinearPlan(const Capabilities &capabilities, std::vector<LinearDesc>
     }
     for (const ProductKernel &kernel : product_kernels(capabilities, product)) {
         add_variant(kernel);
+    }
+    plan_cuts(capabilities, product);
+}
+
+void LinearPlan::plan_cuts(const Capabilities &capabilities, const Product &product) {
+    const auto launches = static_cast<double>(variants[choose({sizes.max, true})].kernels.size());
+    const double launch_time = capabilities.dependent_launch ? dependent_launch_time : plain_launch_time;
+    for (Cut cut : cuts_for(kernels_, product, launches * launch_time)) {
+        cut.rows = {std::max(cut.rows.min, sizes.min), std::min(cut.rows.max, sizes.max)};
+        if (cut.rows.min <= cut.rows.max) {
+            cuts_.push_back(cut);
+            part_sizes.insert(part_sizes.end(), {Range::exactly(cut.first),
+                                                 {cut.rows.min - cut.first, cut.rows.max - cut.first}});
+        }
     }
 }
 
@@ -153,17 +170,33 @@ void LinearPlan::add_variant(const ProductKernel &product) {
     variants.push_back(std::move(variant));
 }
 
-bool LinearPlan::reads_aligned(const Tensor &x) const {
-    return (always_prepared_ && !descs_[0].aligned) || channels_lie_apart(descs_[0]) || rows_aligned(x);
+int64_t LinearPlan::first_rows(int64_t rows) const {
+    const auto cut = std::ranges::lower_bound(cuts_, rows, {}, [](const Cut &each) { return each.rows.max; });
+    return cut != cuts_.end() && rows >= cut->rows.min ? cut->first : rows;
+}
+
+Call LinearPlan::call_for(int64_t rows, const Tensor &x) const {
+    const bool aligned =
+        (always_prepared_ && !descs_[0].aligned) || channels_lie_apart(descs_[0]) || rows_aligned(x);
+    return {aligned ? first_rows(rows) : rows, aligned};
 }
 
 void LinearPlan::launch_rows(std::span<const LinearDesc::Args> args, int64_t rows,
                              const Launcher &launcher) const {
+    const int64_t first = call_for(rows, args[0].x).size;
+    launch_part({args, 0, first}, launcher);
+    if (first < rows) {
+        launch_part({args, first, rows - first}, launcher.for_part(rows - first));
+    }
+}
+
+void LinearPlan::launch_part(const Batch &part, const Launcher &launcher) const {
+    const auto [args, start, rows] = part;
     // Rows go in batches of about the same size if they pass through scratch.
     const int64_t even = round_up(ceil_div(rows, ceil_div(rows, batch_rows_)), batch_step);
     const int64_t step = launcher.kernels.size() > 1 ? std::min(even, batch_rows_) : rows;
-    for (int64_t first = 0; first < rows; first += step) {
-        const Batch batch{args, first, std::min(step, rows - first)};
+    for (int64_t first = start; first < start + rows; first += step) {
+        const Batch batch{args, first, std::min(step, start + rows - first)};
         std::size_t next = 0;
         for (const Stage stage : stages_) {
             const Tensor x = prepares(kernels_[launcher.variant], stage)

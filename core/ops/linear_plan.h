@@ -13,8 +13,8 @@ class LinearPlan : public Plan {
     /// `gating`, the first of two is a gate: its activations go to scratch, and multiply the second's result.
     LinearPlan(const Capabilities &capabilities, std::vector<LinearDesc> descs, bool gating);
 
-    /// Whether the kernels may take x's rows as aligned.
-    [[nodiscard]] bool reads_aligned(const Tensor &x) const;
+    /// Its size is the rows of the first launch.
+    [[nodiscard]] Call call_for(int64_t rows, const Tensor &x) const;
     /// One set of operands for each descriptor.
     void launch_rows(std::span<const LinearDesc::Args> args, int64_t rows, const Launcher &launcher) const;
 
@@ -40,7 +40,10 @@ class LinearPlan : public Plan {
                                          bool prepared) const;
     [[nodiscard]] KernelSpec product_kernel(const ProductKernel &product, Stage stage) const;
     void add_variant(const ProductKernel &product);
+    void plan_cuts(const Capabilities &capabilities, const Product &product);
 
+    [[nodiscard]] int64_t first_rows(int64_t rows) const;
+    void launch_part(const Batch &part, const Launcher &launcher) const;
     [[nodiscard]] Tensor prepare(Stage stage, const Batch &batch, const Launcher &launcher) const;
     void multiply(std::size_t index, const Tensor &x, const Batch &batch, const Launcher &launcher) const;
     void multiply_side_by_side(const Tensor &x, const Batch &batch, const Launcher &launcher) const;
@@ -48,6 +51,7 @@ class LinearPlan : public Plan {
     bool gating_;
     std::vector<Stage> stages_;
     std::vector<ProductKernel> kernels_; ///< By variant.
+    std::vector<Cut> cuts_;              ///< By rising rows.
 
     int x_group_ = 0; ///< Product::x_group.
     bool always_prepared_ = false;

@@ -41,7 +41,8 @@ struct Shape {
 };
 
 /// Each workgroup stages all of x, so it takes several tiles as long as that loads the units evenly. Small
-/// workgroups fill the gaps between launches best, but a norm is worth doing only once on each unit.
+/// workgroups fill the gaps between launches best, but a norm or a gather is worth doing only once on each
+/// unit.
 Shape share_tiles(const Capabilities &capabilities, const Product &product, Rung rung, int64_t mixed) {
     const int64_t matrices = mixed * (product.gated ? 2 : 1);
     const int64_t launches = rung.row_blocks * std::max(product.experts_in_use, 1) / mixed;
@@ -55,7 +56,8 @@ Shape share_tiles(const Capabilities &capabilities, const Product &product, Rung
     Shape best = shape_for(1);
     const int64_t most_tiles = std::min<int64_t>(unit_crews, capabilities.max_threads / 32);
     if (const Shape single = shape_for(best.unit_groups);
-        product.normalises && rung.matrix && single.tiles <= most_tiles) {
+        (product.normalises || (product.permuted && rung.rows == 1)) && rung.matrix &&
+        single.tiles <= most_tiles) {
         return single;
     }
     const auto cost = [&](const Shape &shape) { return shape.unit_groups * (10 * shape.tiles + rung.rows); };

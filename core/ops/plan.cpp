@@ -33,14 +33,18 @@ std::size_t Plan::find(std::string_view name) const {
 std::vector<std::size_t> Plan::ladder() const {
     // Each run of sizes with one choice ends at some variant's `up_to` or window, or at the end of the range.
     std::set<std::size_t> chosen;
-    const auto choose_at = [&](int64_t end) {
-        const int64_t size = std::min(std::max({end, sizes.min, int64_t{1}}), sizes.max);
-        chosen.insert({choose({size, true}), choose({size, always_aligned})});
-    };
-    for (const Variant &variant : variants) {
-        choose_at(variant.up_to);
-        for (const Range &window : variant.windows) {
-            choose_at(window.max);
+    std::vector<Range> ranges = part_sizes;
+    ranges.push_back(sizes);
+    for (const Range &range : ranges) {
+        const auto choose_at = [&](int64_t end) {
+            const int64_t size = std::min(std::max({end, range.min, int64_t{1}}), range.max);
+            chosen.insert({choose({size, true}), choose({size, always_aligned})});
+        };
+        for (const Variant &variant : variants) {
+            choose_at(variant.up_to);
+            for (const Range &window : variant.windows) {
+                choose_at(window.max);
+            }
         }
     }
     return {chosen.begin(), chosen.end()};

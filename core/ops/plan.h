@@ -26,7 +26,7 @@ struct Plan {
     /// The first variant that suits a call.
     [[nodiscard]] std::size_t choose(const Call &call) const;
     [[nodiscard]] std::size_t find(std::string_view name) const;
-    /// The variants that choose can return for `sizes`.
+    /// The variants that choose can return for `sizes` and `part_sizes`.
     [[nodiscard]] std::vector<std::size_t> ladder() const;
 
     [[nodiscard]] std::vector<std::string> names() const;
@@ -36,6 +36,7 @@ struct Plan {
 
     std::vector<Variant> variants;
     Range sizes;
+    std::vector<Range> part_sizes; ///< Of the parts that a call may be cut into.
     bool always_aligned = true;
     std::vector<std::byte> table; ///< Constant data that the kernels read from device memory.
 };

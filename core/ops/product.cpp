@@ -8,12 +8,16 @@ namespace {
 
 // Microseconds, fitted along with the paces. An area counts the 1024s of a block's sums.
 constexpr double wave_start = 0.41;
+constexpr double ragged_wave = 2.5; ///< A last wave that is not full crowds the units that are free first.
 constexpr double store_per_area = 0.053; ///< For each workgroup on a unit.
 constexpr double merge_start = 1.44;
 constexpr double merge_read_per_area = 0.048;
 constexpr double merge_write_per_area = 0.18; ///< For each workgroup on a unit.
 constexpr double second_block_start = 2.0;
 
+constexpr double least_gain_of_cut = 1.05; ///< Smaller ones are within the error of the estimates.
+
+constexpr int64_t window_rows = 16;
 constexpr int64_t most_splits = 16;
 constexpr int64_t most_window_rows =
     4096; ///< Beyond it, the kernel for very many rows is always good enough.
@@ -27,7 +31,8 @@ double multiplying_time(const ProductKernel &kernel, int64_t groups, int64_t ste
     const int64_t unit_groups = ceil_div(groups, kernel.units);
     const auto waves = static_cast<double>(ceil_div(unit_groups, kernel.groups_per_unit));
     const double length = static_cast<double>(steps * kernel.step) / 1024;
-    return waves * (wave_start + length * kernel.pace.waiting) +
+    const bool ragged = waves > 1 && unit_groups % kernel.groups_per_unit != 0;
+    return (ragged ? ragged_wave : 0) + waves * (wave_start + length * kernel.pace.waiting) +
            static_cast<double>(unit_groups) * (length * kernel.pace.busy + area_of(kernel) * store_per_area);
 }
 
@@ -51,6 +56,14 @@ double expert_blocks(int64_t mean_rows, int64_t block_rows) {
         blocks += 0.5 * std::erfc((static_cast<double>(rows) + 0.5 - mean) / (2 * std::sqrt(mean)));
     }
     return blocks;
+}
+
+double time_for(const ProductKernel &kernel, const Product &product, int64_t rows) {
+    const int64_t blocks_m = product.experts == 0
+                                 ? ceil_div(rows, kernel.rows)
+                                 : std::llround(product.experts * expert_blocks(rows, kernel.rows));
+    return kernel.schedule(blocks_m * kernel.blocks(1, product.outputs), product.packed->format.k)
+        .microseconds;
 }
 
 } // namespace
@@ -83,13 +96,8 @@ Schedule ProductKernel::schedule(int64_t block_count, int64_t k, int64_t matrice
 
 void prefer_fastest(std::span<ProductKernel> kernels, const Product &product) {
     const auto fastest = [&](int64_t rows) {
-        return std::ranges::min_element(kernels, {}, [&](const ProductKernel &kernel) {
-            const int64_t blocks_m = product.experts == 0
-                                         ? ceil_div(rows, kernel.rows)
-                                         : std::llround(product.experts * expert_blocks(rows, kernel.rows));
-            return kernel.schedule(blocks_m * kernel.blocks(1, product.outputs), product.packed->format.k)
-                .microseconds;
-        });
+        return std::ranges::min_element(
+            kernels, {}, [&](const ProductKernel &kernel) { return time_for(kernel, product, rows); });
     };
     const auto prefer = [&](auto kernel, Range rows) {
         if (kernel->windows.empty() || kernel->windows.back().max + 1 < rows.min) {
@@ -103,12 +111,37 @@ void prefer_fastest(std::span<ProductKernel> kernels, const Product &product) {
     for (ProductKernel &kernel : kernels) {
         kernel.up_to = -1;
     }
-    const int64_t stride = product.experts == 0 ? 16 : 4;
+    const int64_t stride = product.experts == 0 ? window_rows : 4;
     const int64_t last = most_window_rows / (product.experts == 0 ? 1 : 16);
     for (int64_t rows = stride; rows <= last; rows += stride) {
         prefer(fastest(rows), {rows == stride ? 0 : rows - stride + 1, rows});
     }
     prefer(fastest(4 * last), {last + 1, INT64_MAX});
+}
+
+std::vector<Cut> cuts_for(std::span<const ProductKernel> kernels, const Product &product,
+                          double launch_time) {
+    std::vector<double> times(most_window_rows / window_rows + 1, 0);
+    for (const ProductKernel &kernel : kernels) {
+        for (const Range &window : kernel.windows) {
+            for (int64_t rows = round_up(window.min, window_rows);
+                 rows <= std::min(window.max, most_window_rows); rows += window_rows) {
+                times[rows / window_rows] = time_for(kernel, product, rows);
+            }
+        }
+    }
+    std::vector<Cut> cuts;
+    for (int64_t all = 2; all < std::ssize(times); all++) {
+        const auto both = [&](int64_t first) { return times[first] + times[all - first] + launch_time; };
+        int64_t first = all - 1;
+        for (int64_t other = first - 1; 2 * other >= all; other--) {
+            first = both(other) < both(first) ? other : first;
+        }
+        if (both(first) * least_gain_of_cut < times[all]) {
+            cuts.push_back({{(all - 1) * window_rows + 1, all * window_rows}, first * window_rows});
+        }
+    }
+    return cuts;
 }
 
 Constants plain_product_constants() {

@@ -97,6 +97,15 @@ struct ProductKernel {
 /// Gives each kernel the windows of rows in which it should be the fastest.
 void prefer_fastest(std::span<ProductKernel> kernels, const Product &product);
 
+/// So many rows are faster in two launches, because the `first` of them just fill some waves of workgroups.
+struct Cut {
+    Range rows;
+    int64_t first = 0;
+};
+
+/// For kernels that have been through prefer_fastest, and a launch that takes so many microseconds more.
+std::vector<Cut> cuts_for(std::span<const ProductKernel> kernels, const Product &product, double launch_time);
+
 /// Switches off all that a product kernel can do before and after its sums.
 Constants plain_product_constants();
 

@@ -63,7 +63,7 @@ template <> class Planner<ProjectionsDesc> : public LinearPlan {
             operands.output(names.out, given.out, wanted ? desc.out_dtype : std::nullopt,
                             {m, desc.weights.n});
         }
-        return {m, reads_aligned(args.x)};
+        return call_for(m, args.x);
     }
 
     void launch(const ProjectionsDesc::Args &args, const Launcher &launcher) const {

@@ -30,6 +30,7 @@
 #else
 #define NATURAL_TYPE F32
 #endif
+#define NATURAL_WORDS (2 * SIZE_OF(NATURAL_TYPE))
 
 #if HAS_TILE || X_GROUP
 #define SLAB_PITCH (SLAB * 8 + 4)
@@ -41,7 +42,7 @@
     ARRAY(float, partial, CREWS * CREW_PARTS * ROWS * 16)                                                    \
     ARRAY(float, team, CEIL_DIV(THREADS, ROW_TEAM) * ROW_TEAM)                                               \
     ARRAY(u32, pairs, SHARED_TABLE == 1 ? 256 : 1)                                                           \
-    ARRAY(u32x4, natural, GATHERS == 1 ? CEIL_DIV(W_K, 8) * SIZE_OF(NATURAL_TYPE) / 2 : 1)                   \
+    ARRAY(u32, natural, GATHERS == 1 ? CEIL_DIV(W_K, 8) * NATURAL_WORDS : 1)                                 \
     SLAB_ARRAY(ARRAY)
 DECLARE(SHARED)
 #define INDEX_TYPE I32

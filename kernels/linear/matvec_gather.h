@@ -17,19 +17,16 @@ FN Columns fetch_columns(CTX, int slab) {
 }
 
 FN void keep_natural(CTX, int index, Raw x, int type) {
-#if HAS_TILE
-    SMEM(natural)[index] = to_pairs(x, type, TILE_TYPE);
-#else
-    Raw floats = pack(unpack(x, type), F32);
-    SMEM(natural)[2 * index] = floats.low;
-    SMEM(natural)[2 * index + 1] = floats.high;
-#endif
+    Raw kept = HAS_TILE == 1 ? raw_of(to_pairs(x, type, NATURAL_TYPE), x.high) : pack(unpack(x, type), F32);
+    EACH(i, NATURAL_WORDS) {
+        SMEM(natural)[NATURAL_WORDS * index + i] = word_of(i < 4 ? kept.low : kept.high, i % 4);
+    }
 }
 
 // The bound keeps weights that were never packed from sending a kernel outside the row.
 FN u32 natural_bits(CTX, u32 column) {
-    int at = to_int(min(column, to_u32(W_K - 1)));
-    return HAS_TILE == 1 ? (SMEM_WORD(natural, at / 2) >> (at % 2 * 16)) & 0xffffu : SMEM_WORD(natural, at);
+    u32 at = min(column, to_u32(W_K - 1));
+    return HAS_TILE == 1 ? (SMEM(natural)[at >> 1] >> ((at & 1u) << 4)) & 0xffffu : SMEM(natural)[at];
 }
 
 FN void gather_slab(CTX, int slab, Columns columns) {
@@ -39,7 +36,7 @@ FN void gather_slab(CTX, int slab, Columns columns) {
         EACH(i, 8) {
             u32 bits = natural_bits(PASS, i < 4 ? word_of(columns.octet[j].low, i % 4)
                                                 : word_of(columns.octet[j].high, i % 4));
-            elements.bits[i] = 8 * (8 * slab + index) + i < W_K ? bits : 0u;
+            elements.bits[i] = W_K % (64 * SLAB) == 0 || 8 * (8 * slab + index) + i < W_K ? bits : 0u;
         }
         if (index < 8 * SLAB) {
             stage_octet(PASS, STAGE_ROW(slab), index, raw_of_elements(elements, NATURAL_TYPE), NATURAL_TYPE);
