@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/plan.h"
+#include "trefoil/attention.h"
 
 namespace trefoil::detail {
 
@@ -10,17 +11,22 @@ struct AttentionKernel {
     const char *file = nullptr;
     int threads = 0;
     int rows = 0;              ///< Heads of queries, in a workgroup.
-    int keys = 0;              ///< In one step.
+    int keys = 0;              ///< In one step; a power of two.
     int min_run = 0;           ///< Fewer keys than this are not worth a split of their own.
-    int64_t groups = 0;        ///< Keys are split until there are this many workgroups.
+    int run_step = keys;       ///< A split has a multiple of this many.
+    int groups_per_unit = 1;   ///< Keys are split until each compute unit has this many workgroups.
     int64_t up_to = INT64_MAX; ///< The most rows for one KV head for which it is preferred.
     bool needs_alignment = false;
-    int value_subgroups = 1;
+    bool surveys = false;    ///< A launch before it reads the mask.
+    bool persistent = false; ///< A workgroup can take several units.
     std::optional<DType> tile_type;
+    Constants constants;
 };
 
-/// The matrix tier, if it can run, before the portable tier; within each, decode before prefill.
-std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities, DType compute, int dim,
-                                               int dim_v, int group_heads);
+/// The matrix tier, if it can run, before the portable tier; within each, few rows before many. `desc` has
+/// its defaults filled in. Its rotation takes `head_threads` for a head, and only kernels for few rows can
+/// hold one.
+std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities, const AttentionDesc &desc,
+                                               int64_t head_threads);
 
 } // namespace trefoil::detail

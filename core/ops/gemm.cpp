@@ -118,7 +118,6 @@ std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, cons
     made.needs_plain_x = true;
     const int words = block.tiles_n * product.packed->chunk_words();
     made.constants.set("STAGES", wgmma_stages)
-        .set("BLOCK_ROWS", made.rows)
         .set("DEPTH", std::clamp((block.tiles_m * block.tiles_n <= 5 ? 36 : 24) / words, 1, 6));
     const bool fits = made.threads <= capabilities.max_threads &&
                       128 * made.rows * wgmma_stages + 2048 <= capabilities.shared_bytes;

@@ -38,7 +38,7 @@ class Operands {
     };
 
     const DeviceState *device_;
-    std::array<Operand, 16> operands_{};
+    std::array<Operand, 24> operands_{};
     std::size_t count_ = 0;
 };
 

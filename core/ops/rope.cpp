@@ -16,7 +16,7 @@ namespace {
 
 constexpr int rope_threads = 128;
 /// The heads that a team takes when there are many tokens.
-constexpr int heads_per_team = 4;
+constexpr int heads_per_team = 2;
 /// Tokens count as many once they give each compute unit this many such workgroups.
 constexpr int groups_for_runs = 2;
 

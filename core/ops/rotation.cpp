@@ -92,10 +92,10 @@ Constants Rotation::constants(const KvEncoding &cache) const {
 Constants Rotation::absent() {
     Constants constants;
     for (const char *name :
-         {"HAS_ROTATION", "HAS_TABLES", "HAS_POSITIONS", "HAS_FACTORS", "Q_NORM", "K_NORM"}) {
+         {"HAS_ROTATION", "HAS_TABLES", "HAS_POSITIONS", "HAS_FACTORS", "Q_NORM", "K_NORM", "STAGED_HEAD"}) {
         constants.set(name, false);
     }
-    return constants;
+    return constants.set("HEAD_TEAM", 1);
 }
 
 /// Each pair's frequency as a 64-bit fraction of a turn, padded to whole octets of pairs. Their axes follow.

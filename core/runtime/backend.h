@@ -55,7 +55,7 @@ struct Signature {
 };
 
 /// The most bytes of addresses and values in any signature.
-inline constexpr int max_argument_bytes = 512;
+inline constexpr int max_argument_bytes = 640;
 
 /// A loaded kernel. Any number of queues may use it at once.
 class Program {

@@ -49,7 +49,7 @@ class Arguments {
     [[nodiscard]] std::span<const std::byte> values() const { return {values_.data(), value_bytes_}; }
 
   private:
-    static constexpr std::size_t max_buffers = 32;
+    static constexpr std::size_t max_buffers = 48;
 
     bool wants_next() { return (std::exchange(wanted_, wanted_ >> 1) & 1) != 0; }
 

@@ -1,9 +1,8 @@
-// From a workgroup's weighted sums to the result, through a merge if its unit's keys were split.
+// From a workgroup's weighted sums to the result, through splits.h if its unit's keys were split.
 // A split leaves, for each row, its sums and then its maximum and total, as u32x4 in args.partials.
 #define PARTIAL_VECTORS (2 * VALUE_OCTETS + 1)
-#define MERGE_BATCH 4
 
-#if MERGE_INLINE
+#if MAY_MERGE
 #include "dialect/arrival.h"
 #else
 #define load_coherent load_u32x4
@@ -16,8 +15,14 @@ FN void store_result(CTX, Work work, int row, int index, Weighted all) {
 #if HAS_SINKS
     all = merged(all, weighted(octet_of(0.0f), load_float(args.sinks, head, F32) * SCORE_UNIT, 1.0f));
 #endif
+#if C4_RESULT
+    store_span(AT2(args.result, args.result_strides, work.batch, query, RESULT_TYPE),
+               head * DIM_V + 8 * index, DIM_V - 8 * index, HEADS * DIM_V, args.result_strides[2],
+               DIM_V % 4 == 0, mean_of(all), RESULT_TYPE);
+#else
     store_octet(AT3(args.result, args.result_strides, work.batch, query, head, RESULT_TYPE), index, DIM_V,
                 mean_of(all), RESULT_TYPE);
+#endif
 #if HAS_LSE
     if (index == 0) {
         ptr heads = advance(args.lse, (1 - RAGGED) * work.batch * args.queries + query, HEADS, 4);
@@ -27,10 +32,10 @@ FN void store_result(CTX, Work work, int row, int index, Weighted all) {
 }
 
 FN int partial_at(CTX, Work work, int split, int row) {
-    return ((work.unit * args.splits + split) * ROWS + row) * PARTIAL_VECTORS;
+    return (((work.unit - args.whole) * args.splits + split) * ROWS + row) * PARTIAL_VECTORS;
 }
 
-// Every tier ends by handing over each octet of each row here, then calling merge_if_last.
+// Every tier ends by handing over each octet of each row here.
 FN void finish_octet(CTX, Work work, int row, int index, Weighted own) {
     if (row >= work.rows || index >= VALUE_OCTETS) {
         return;
@@ -48,37 +53,6 @@ FN void finish_octet(CTX, Work work, int row, int index, Weighted own) {
     }
 }
 
-// Splits are merged in index order, so the result does not depend on which one ended last.
-FN void merge_splits(CTX, Work work) {
-    for (int item = THREAD; item < work.rows * VALUE_OCTETS; item += THREADS) {
-        int row = item / VALUE_OCTETS;
-        int index = item % VALUE_OCTETS;
-        Weighted all = weighted(octet_of(0.0f), MINUS_INFINITY, 0.0f);
-        NO_UNROLL for (int first = 0; first < work.splits; first += MERGE_BATCH) {
-            Raw sums[MERGE_BATCH];
-            u32x4 statistics[MERGE_BATCH];
-            EACH(i, MERGE_BATCH) {
-                int at = partial_at(PASS, work, min(first + i, work.splits - 1), row);
-                sums[i] = raw_of(load_coherent(args.partials, at + 2 * index),
-                                 load_coherent(args.partials, at + 2 * index + 1));
-                statistics[i] = load_coherent(args.partials, at + 2 * VALUE_OCTETS);
-            }
-            EACH(i, MERGE_BATCH) {
-                if (first + i < work.splits) {
-                    all = merged(all, weighted(unpack(sums[i], F32), bits_float(statistics[i].x),
-                                               bits_float(statistics[i].y)));
-                }
-            }
-        }
-        store_result(PASS, work, row, index, all);
-    }
-}
-
-// The last split to arrive merges them all; none waits. Without MERGE_INLINE, merge.k does it.
-FN void merge_if_last(CTX, Work work) {
-#if MERGE_INLINE
-    if (work.splits > 1 && arrives_last(PASS, work.unit, work.splits)) {
-        merge_splits(PASS, work);
-    }
-#endif
+FN Weighted stored_part(u32x4 low, u32x4 high, u32x4 statistics) {
+    return weighted(unpack(raw_of(low, high), F32), bits_float(statistics.x), bits_float(statistics.y));
 }

@@ -1,26 +1,32 @@
 // Attention with an online softmax on the matrix unit. It walks the keys KEYS at a time through shared
 // memory, with the next step's K and V in flight in registers. A subgroup holds 16 rows of q in tiles.
-// VALUE_SUBGROUPS subgroups share those rows: each computes their scores and a part of their result.
+// VALUE_SUBGROUPS subgroups share those rows: each computes a part of their result, and their scores. With
+// SPLITS_DIM it holds only a part of q, and the parts of the scores meet in shared memory.
+#include "attention/common_arrays.h"
+
 #define ROW_SUBGROUPS (ROWS / 16)
 #define SUBGROUPS (ROW_SUBGROUPS * VALUE_SUBGROUPS)
-#define DIM_TILES CEIL_DIV(DIM, 16)
+#define DIM_PARTS (SPLITS_DIM == 1 ? VALUE_SUBGROUPS : 1)
+#define DIM_TILES CEIL_DIV(DIM, 16 * DIM_PARTS)
 #define VALUE_TILES CEIL_DIV(DIM_V, 16 * VALUE_SUBGROUPS)
 #define KEY_TILES (KEYS / 16)
-#define K_OCTETS (2 * DIM_TILES)
+#define K_OCTETS (2 * DIM_TILES * DIM_PARTS)
 #define V_OCTETS (2 * VALUE_TILES * VALUE_SUBGROUPS)
 #define K_PITCH (K_OCTETS + 1)
 #define V_PITCH (V_OCTETS + 1)
 #define V_START (KEYS * K_PITCH)
 #define RESULT_PITCH 5
 // q before the loop, and the result after it, pass through the space of K and V.
-#define STAGE MAX_OF(MAX_OF(V_START + KEYS * V_PITCH, ROWS * K_PITCH), SUBGROUPS * 16 * RESULT_PITCH)
+#define PARTS_START (V_START + KEYS * V_PITCH)
+#define PARTS_END (PARTS_START + SPLITS_DIM * SUBGROUPS * KEY_TILES * 16 * RESULT_PITCH)
+#define STAGE MAX_OF(MAX_OF(PARTS_END, ROWS * K_PITCH), SUBGROUPS * 16 * RESULT_PITCH)
 #define SHARED(ARRAY)                                                                                        \
     ARRAY(u32x4, tiles, STAGE + (1 - TILE_REGISTERS) * 128 * SUBGROUPS)                                      \
     ARRAY(float, tops, ROWS)                                                                                 \
     ARRAY(float, totals, ROWS)                                                                               \
-    ARRAY(int, seen, KEYS)                                                                                   \
-    ARRAY(float, team, THREADS)                                                                              \
-    ARRAY(int, arrivals, 1)
+    ARRAY(u32, seen, KEYS / 8)                                                                               \
+    ARRAY(ptr, rows, 2 * (1 + HAS_SCALES) * KEYS)                                                            \
+    COMMON_ARRAYS(ARRAY)
 DECLARE(SHARED)
 #include "attention/work.h"
 #include "dialect/team.h"
@@ -28,209 +34,248 @@ DECLARE(SHARED)
 #include "dialect/tile_rows.h"
 
 #include "attention/finish.h"
+#include "attention/softmax.h"
+#include "attention/splits.h"
 
 #define FIRST_ROW (SUBGROUP / VALUE_SUBGROUPS * 16)
 #define FIRST_VALUE_TILE (SUBGROUP % VALUE_SUBGROUPS * VALUE_TILES)
+#define FIRST_DIM_TILE (SUBGROUP % DIM_PARTS * DIM_TILES)
 #define K_ITEMS CEIL_DIV(KEYS * K_OCTETS, THREADS)
 #define V_ITEMS CEIL_DIV(KEYS * V_OCTETS, THREADS)
 #define Q_ITEMS CEIL_DIV(ROWS * K_OCTETS, THREADS)
 
-STRUCT(Step) {
-    Raw k[K_ITEMS];
-    Raw v[V_ITEMS];
+// A thread's octets of one step's K, or V.
+STRUCT(Lines) {
+    Raw octet[MAX_OF(K_ITEMS, V_ITEMS)];
 };
 STRUCT(Queries) {
     TileA tile[DIM_TILES];
 };
-STRUCT(Scores) {
-    TileC tile[KEY_TILES];
-};
-STRUCT(State) {
-    TileRows tops;
-    TileC totals; // Each column holds the total, from a product with ones: of the weights as rounded.
-    TileC sums[VALUE_TILES];
-};
 
-// Zeros past the last key, whose rows may hold anything.
-FN Step fetch_step(CTX, Work work, int first_key) {
-    Step step;
-    int end = min(work.end_key, first_key + KEYS);
-    EACH(i, K_ITEMS) {
-        int slot = THREAD + i * THREADS;
-        int key = first_key + slot / K_OCTETS;
-        step.k[i] = load_cached(cache_row(PASS, work, key, false), slot % K_OCTETS, DIM, key < end);
-    }
-    EACH(i, V_ITEMS) {
-        int slot = THREAD + i * THREADS;
-        int key = first_key + slot / V_OCTETS;
-        step.v[i] = load_cached(cache_row(PASS, work, key, true), slot % V_OCTETS, DIM_V, key < end);
-    }
-    return step;
+// One thread finds the rows of each key for all, a step ahead of their loads. It loads their page before
+// that.
+FN int fetch_page(CTX, Work work, int first_key) {
+    bool wanted = PAGE == 0 || (THREAD < KEYS && first_key + THREAD < work.end_key);
+    return wanted ? page_of(PASS, work, first_key + THREAD) : 0;
 }
 
-// A value that the mask hides from every row is staged as zeros, since 0 * NaN is NaN.
-FN void stage_step(CTX, Step step) {
+FN void share_rows(CTX, Work work, int first_key, int page) {
+    if (THREAD < KEYS) {
+        EACH(side, 2) {
+            CacheRow row = row_in(PASS, work, page, first_key + THREAD, side == 1);
+            SMEM(rows)[(side + 2 * HAS_SCALES) * KEYS + THREAD] = row.scale;
+            SMEM(rows)[side * KEYS + THREAD] = row.start;
+        }
+    }
+}
+
+// Zeros past the last key, whose rows may hold anything.
+FN Lines fetch_lines(CTX, Work work, int first_key, bool of_values) {
+    int octets = of_values ? V_OCTETS : K_OCTETS;
+    CacheRow row = row_in(PASS, work, 0, 0, of_values);
+    Lines lines;
+    EACH(i, MAX_OF(K_ITEMS, V_ITEMS)) {
+        int slot = THREAD + i * THREADS;
+        int at = (of_values ? KEYS : 0) + min(slot / octets, KEYS - 1);
+        row.start = SMEM(rows)[at];
+        row.scale = SMEM(rows)[at + 2 * HAS_SCALES * KEYS];
+        lines.octet[i] = load_cached(row, slot % octets, of_values ? DIM_V : DIM,
+                                     slot / octets < min(work.end_key - first_key, KEYS));
+    }
+    return lines;
+}
+
+FN void stage_keys(CTX, Lines keys) {
     EACH(i, K_ITEMS) {
         int slot = THREAD + i * THREADS;
         if (slot < KEYS * K_OCTETS) {
-            SMEM(tiles)[slot + slot / K_OCTETS] = cached_pairs(step.k[i]);
+            SMEM(tiles)[slot + slot / K_OCTETS] = cached_pairs(keys.octet[i]);
+        }
+    }
+}
+
+// A value that the mask hides from every row is staged as zeros, since 0 * NaN is NaN.
+FN void stage_values(CTX, Lines values, bool all_seen) {
+    if (!all_seen) {
+        EACH(i, V_ITEMS) {
+            int line = min((THREAD + i * THREADS) / V_OCTETS, KEYS - 1);
+            if (((SMEM(seen)[line / 8] >> (line % 8)) & 1u) == 0u) {
+                values.octet[i] = zero_raw();
+            }
         }
     }
     EACH(i, V_ITEMS) {
         int slot = THREAD + i * THREADS;
         if (slot < KEYS * V_OCTETS) {
-            bool seen = HAS_MASK == 0 || SMEM(seen)[slot / V_OCTETS] != 0;
-            SMEM(tiles)
-            [V_START + slot + slot / V_OCTETS] = seen ? cached_pairs(step.v[i]) : zero_raw().low;
+            SMEM(tiles)[V_START + slot + slot / V_OCTETS] = cached_pairs(values.octet[i]);
         }
     }
 }
 
 // Notes which of a step's keys some row sees, and returns whether there is one.
-#define KEY_TEAM (THREADS / KEYS)
+#if HAS_MASK
+#define OCTET_TEAM MIN_OF(8 * THREADS / KEYS, MIN_OF(LANES, 16))
 FN bool survey_mask(CTX, Work work, int first_key) {
-    float seen = 0.0f;
-    for (int row = THREAD % KEY_TEAM; row < work.rows; row += KEY_TEAM) {
-        seen = bias_of(PASS, work, row, first_key + THREAD / KEY_TEAM) == MINUS_INFINITY ? seen : 1.0f;
+    int octet = THREAD / OCTET_TEAM;
+    u32 seen = 0u;
+    if (SUBGROUP * LANES < KEYS / 8 * OCTET_TEAM) {
+        seen = seen_in_octet(PASS, work, first_key + 8 * (octet % (KEYS / 8)), OCTET_TEAM);
     }
-    seen = team_max(PASS, seen, KEY_TEAM);
-    if (THREAD % KEY_TEAM == 0) {
-        SMEM(seen)[THREAD / KEY_TEAM] = to_int(seen);
+    sync();
+    if (octet < KEYS / 8 && THREAD % OCTET_TEAM == 0) {
+        SMEM(seen)[octet] = seen;
     }
-    return team_max(PASS, seen, THREADS) != 0.0f;
+    sync();
+    EACH(i, KEYS / 8) { seen |= SMEM(seen)[i]; }
+    return seen != 0u;
+}
+#endif
+
+FN void stage_query(CTX, int slot, Raw raw) {
+    if (slot < ROWS * K_OCTETS) {
+        SMEM(tiles)[slot + slot / K_OCTETS] = to_pairs(raw, Q_TYPE, TILE_TYPE);
+    }
 }
 
 FN Queries load_queries(CTX, Work work) {
-    NO_UNROLL for (int first = THREAD; first < ROWS * K_OCTETS; first += 4 * THREADS) {
-        Raw loaded[MIN_OF(Q_ITEMS, 4)];
-        EACH(i, MIN_OF(Q_ITEMS, 4)) {
-            loaded[i] =
-                load_query(PASS, work, (first + i * THREADS) / K_OCTETS, (first + i * THREADS) % K_OCTETS);
+    if (queries_are_aligned(PASS)) {
+        Raw loaded[Q_ITEMS];
+        EACH(i, Q_ITEMS) {
+            int slot = THREAD + i * THREADS;
+            loaded[i] = load_aligned(query_row(PASS, work, slot / K_OCTETS), slot % K_OCTETS,
+                                     slot % K_OCTETS < KEY_OCTETS, Q_TYPE);
         }
-        EACH(i, MIN_OF(Q_ITEMS, 4)) {
-            int slot = first + i * THREADS;
-            if (slot < ROWS * K_OCTETS) {
-                SMEM(tiles)[slot + slot / K_OCTETS] = to_pairs(loaded[i], Q_TYPE, TILE_TYPE);
-            }
+        EACH(i, Q_ITEMS) { stage_query(PASS, THREAD + i * THREADS, loaded[i]); }
+    } else {
+        NO_UNROLL for (int slot = THREAD; slot < ROWS * K_OCTETS; slot += THREADS) {
+            stage_query(PASS, slot, load_query(PASS, work, slot / K_OCTETS, slot % K_OCTETS));
         }
     }
     sync();
     Queries queries;
-    EACH(d, DIM_TILES) { queries.tile[d] = tile_load_a(PASS, FIRST_ROW * K_PITCH + 2 * d, K_PITCH, false); }
+    EACH(d, DIM_TILES) {
+        queries.tile[d] = tile_load_a(PASS, FIRST_ROW * K_PITCH + 2 * (FIRST_DIM_TILE + d), K_PITCH, false);
+    }
     return queries;
 }
 
-FN Scores score_keys(CTX, Work work, TileMap map, Queries queries, int first_key) {
-    Scores scores;
-    EACH(j, KEY_TILES) { scores.tile[j] = tile_filled(0.0f); }
+FN int part_at(int subgroup, int j) { return PARTS_START + (subgroup * KEY_TILES + j) * 16 * RESULT_PITCH; }
+
+FN Scores score_keys(CTX, Queries queries) {
+    Scores scores = zero_scores();
     EACH(d, DIM_TILES)
         EACH(j, KEY_TILES) {
-            scores.tile[j] = tile_mma(
-                queries.tile[d], tile_load_b(PASS, 16 * j * K_PITCH + 2 * d, K_PITCH, false), scores.tile[j]);
+            scores.tile[j] =
+                tile_mma(queries.tile[d],
+                         tile_load_b(PASS, 16 * j * K_PITCH + 2 * (FIRST_DIM_TILE + d), K_PITCH, false),
+                         scores.tile[j]);
         }
-    EACH(j, KEY_TILES)
-        EACH(i, TILE_ELEMENTS) { ELEMENT(scores.tile[j], i) = scaled(ELEMENT(scores.tile[j], i)); }
-    if (!unbiased(work, first_key)) {
-        EACH(j, KEY_TILES)
-            EACH(i, TILE_ELEMENTS) {
-                float bias = bias_of(PASS, work, FIRST_ROW + map.row[i], first_key + 16 * j + map.column[i]);
-                ELEMENT(scores.tile[j], i) = biased(ELEMENT(scores.tile[j], i), bias);
-            }
-    }
+#if SPLITS_DIM
+    EACH(j, KEY_TILES) { tile_store(PASS, scores.tile[j], part_at(SUBGROUP, j), RESULT_PITCH, false); }
+    sync();
+    scores = zero_scores();
+    EACH(part, DIM_PARTS)
+        EACH(j, KEY_TILES) {
+            TileC other = tile_load_c(PASS, part_at(SUBGROUP - SUBGROUP % DIM_PARTS + part, j), RESULT_PITCH);
+            EACH(i, TILE_ELEMENTS) { ELEMENT(scores.tile[j], i) += ELEMENT(other, i); }
+        }
+#endif
     return scores;
 }
 
-// Raises each row's maximum to cover `scores`, and scales what was summed under the old one.
-FN State update_softmax(CTX, TileMap map, State state, Scores scores) {
-    TileC highest = scores.tile[0];
-    EACH(j, KEY_TILES)
-        EACH(i, TILE_ELEMENTS) {
-            ELEMENT(highest, i) = fmax(ELEMENT(highest, i), ELEMENT(scores.tile[j], i));
-        }
-    TileRows tops = tile_row_max(PASS, map, highest);
-    TileRows factors;
-    EACH(s, ROW_SLOTS) {
-        float top = fmax(tops.slot[s], state.tops.slot[s]);
-        factors.slot[s] = weight_of(state.tops.slot[s] - shift_for(top));
-        state.tops.slot[s] = top;
-    }
-    EACH(i, TILE_ELEMENTS) {
-        ELEMENT(state.totals, i) *= factors.slot[SLOT_OF(i)];
-        EACH(d, VALUE_TILES) { ELEMENT(state.sums[d], i) *= factors.slot[SLOT_OF(i)]; }
-    }
-    return state;
-}
-
-FN State add_values(CTX, TileMap map, State state, Scores scores) {
+FN Sums add_values(CTX, TileMap map, Sums sums, Scores weights) {
     EACH(j, KEY_TILES) {
-        EACH(i, TILE_ELEMENTS) {
-            ELEMENT(scores.tile[j], i) =
-                weight_of(ELEMENT(scores.tile[j], i) - shift_for(state.tops.slot[SLOT_OF(i)]));
-        }
-        TileA weights = tile_as_operand(PASS, map, scores.tile[j]);
-        state.totals = tile_mma(weights, tile_ones(), state.totals);
+        TileA a = tile_as_operand(PASS, map, weights.tile[j]);
         EACH(d, VALUE_TILES) {
             TileB values =
                 tile_load_b(PASS, V_START + 16 * j * V_PITCH + 2 * (FIRST_VALUE_TILE + d), V_PITCH, true);
-            state.sums[d] = tile_mma(weights, values, state.sums[d]);
+            sums.tile[d] = tile_mma(a, values, sums.tile[d]);
         }
     }
-    return state;
+    return sums;
 }
 
-FN void finish_rows(CTX, Work work, TileMap map, State state) {
+#if TILE_REGISTERS
+#include "attention/finish_tiles.h"
+
+FN void finish_rows(CTX, Work work, TileMap map, Softmax softmax, Sums sums) {
+    finish_tiles(PASS, work, map, softmax, sums, FIRST_ROW, FIRST_VALUE_TILE);
+}
+#else
+FN void finish_rows(CTX, Work work, TileMap map, Softmax softmax, Sums sums) {
+    TileRows totals = tile_rows_reduce(PASS, map, softmax.totals, false);
     if (FIRST_VALUE_TILE == 0) {
         EACH(i, TILE_ELEMENTS) {
             if (map.column[i] == 0) {
-                SMEM(tops)[FIRST_ROW + map.row[i]] = state.tops.slot[SLOT_OF(i)];
-                SMEM(totals)[FIRST_ROW + map.row[i]] = ELEMENT(state.totals, i);
+                SMEM(tops)[FIRST_ROW + map.row[i]] = softmax.tops.slot[SLOT_OF(i)];
+                SMEM(totals)[FIRST_ROW + map.row[i]] = totals.slot[SLOT_OF(i)];
             }
         }
     }
     sync();
     int scratch = SUBGROUP * 16 * RESULT_PITCH;
     NO_UNROLL for (int pass = 0; pass < VALUE_TILES; pass++) {
-        tile_store(PASS, state.sums[0], scratch, RESULT_PITCH, false);
-        SHIFT_DOWN(state.sums, VALUE_TILES, 1);
+        tile_store(PASS, sums.tile[0], scratch, RESULT_PITCH, false);
+        SHIFT_DOWN(sums.tile, VALUE_TILES, 1);
         subgroup_sync();
         NO_UNROLL for (int item = LANE; item < 32; item += LANES) {
             int row = FIRST_ROW + item / 2;
-            Octet sums = stored_octet(PASS, scratch + item / 2 * RESULT_PITCH + item % 2 * 2);
+            Octet own = stored_octet(PASS, scratch + item / 2 * RESULT_PITCH + item % 2 * 2);
             finish_octet(PASS, work, row, 2 * (FIRST_VALUE_TILE + pass) + item % 2,
-                         weighted(sums, SMEM(tops)[row], SMEM(totals)[row]));
+                         weighted(own, SMEM(tops)[row], SMEM(totals)[row]));
         }
         subgroup_sync();
     }
 }
+#endif
 
 KERNEL {
-    Work work = locate_work(PASS, GROUP / args.splits, GROUP % args.splits);
+    Work work = with_findings(PASS, locate_item(PASS, GROUP));
     if (work.split >= work.splits) {
         return;
     }
-    Step step = fetch_step(PASS, work, work.first_key);
+    rotate_and_append(PASS, work);
+    int key = next_step(work, work.first_key);
+    int next = next_step(work, key + KEYS);
+    int page = fetch_page(PASS, work, key);
+    int next_page = fetch_page(PASS, work, next);
+    share_rows(PASS, work, key, page);
+    sync();
+    Lines keys = fetch_lines(PASS, work, key, false);
+    Lines values = fetch_lines(PASS, work, key, true);
     Queries queries = load_queries(PASS, work);
+    share_rows(PASS, work, next, next_page);
     TileMap map = tile_map(PASS, STAGE);
-    State state;
-    EACH(s, ROW_SLOTS) { state.tops.slot[s] = MINUS_INFINITY; }
-    state.totals = tile_filled(0.0f);
-    EACH(d, VALUE_TILES) { state.sums[d] = tile_filled(0.0f); }
+    Softmax softmax = empty_softmax();
+    Sums sums = zero_sums();
 
-    NO_UNROLL for (int key = work.first_key; key < work.end_key; key += KEYS) {
-#if HAS_MASK
-        bool wanted = survey_mask(PASS, work, key);
-#else
+    NO_UNROLL while (key < work.end_key) {
+        int later = next_step(work, next + KEYS);
+        page = fetch_page(PASS, work, later);
+        bool all_seen = mask_is_zero(work, key);
         bool wanted = true;
+#if HAS_MASK
+        if (!all_seen) {
+            // After a survey few steps are hidden, and a branch around the sums costs NVIDIA's Vulkan driver
+            // a copy of them.
+            wanted = survey_mask(PASS, work, key) || SURVEYED == 1;
+        }
 #endif
         sync();
-        stage_step(PASS, step);
-        step = fetch_step(PASS, work, key + KEYS);
+        stage_values(PASS, values, all_seen);
+        values = fetch_lines(PASS, work, next, true);
+        stage_keys(PASS, keys);
+        keys = fetch_lines(PASS, work, next, false);
         sync();
+        share_rows(PASS, work, later, page);
         if (wanted) {
-            Scores scores = score_keys(PASS, work, map, queries, key);
-            state = add_values(PASS, map, update_softmax(PASS, map, state, scores), scores);
+            softmax.scores = score_keys(PASS, queries);
+            softmax = update_softmax(PASS, work, map, softmax, FIRST_ROW, key);
+            sums = add_values(PASS, map, rescaled(sums, softmax.factors), softmax.scores);
         }
+        key = next;
+        next = later;
     }
-    finish_rows(PASS, work, map, state);
+    finish_rows(PASS, work, map, softmax, sums);
     merge_if_last(PASS, work);
 }

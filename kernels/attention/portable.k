@@ -1,15 +1,15 @@
 // Attention with an online softmax in f32 arithmetic, on any device. It walks the keys THREADS at a time:
 // a thread scores one key against all rows, a team turns one row's scores into weights, and then a thread
 // adds every SLICES-th value to one octet of all rows. K and V go straight from memory to registers.
-#define KEY_OCTETS CEIL_DIV(DIM, 8)
 #define SCORE_PITCH (KEYS + 4)
 #define ROW_TEAM (THREADS / ROWS)
 #define SLICES (THREADS / VALUE_OCTETS)
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(float, q, ROWS * KEY_OCTETS * 8)                                                                   \
+    ARRAY(float, q, ROWS * CEIL_DIV(DIM, 8) * 8)                                                             \
     ARRAY(float, scores, MAX_OF(ROWS * SCORE_PITCH, 8 * THREADS))                                            \
     ARRAY(int, seen, KEYS)                                                                                   \
     ARRAY(float, team, THREADS)                                                                              \
+    ARRAY(float, staged, MAX_OF(STAGED_HEAD * THREADS / HEAD_TEAM, 1))                                       \
     ARRAY(float, factors, ROWS)                                                                              \
     ARRAY(float, tops, ROWS)                                                                                 \
     ARRAY(float, totals, ROWS)                                                                               \
@@ -19,6 +19,7 @@ DECLARE(SHARED)
 #include "dialect/team.h"
 
 #include "attention/finish.h"
+#include "attention/splits.h"
 
 // This many loads of K or V are in flight in each thread.
 #define LOADS 4
@@ -27,10 +28,19 @@ STRUCT(Sums) {
     Octet row[ROWS];
 };
 
+// Rotated rows are there already, and only their padding and the rows past them have to be filled.
 FN void stage_queries(CTX, Work work) {
     for (int item = THREAD; item < ROWS * KEY_OCTETS; item += THREADS) {
+#if HAS_ROTATION
+        EACH(i, 8) {
+            if (item / KEY_OCTETS >= work.rows || item % KEY_OCTETS * 8 + i >= DIM) {
+                SMEM(q)[8 * item + i] = 0.0f;
+            }
+        }
+#else
         Octet values = unpack(load_query(PASS, work, item / KEY_OCTETS, item % KEY_OCTETS), Q_TYPE);
         EACH(i, 8) { SMEM(q)[8 * item + i] = values.at[i]; }
+#endif
     }
 }
 
@@ -119,10 +129,11 @@ FN void finish_rows(CTX, Work work, Sums sums) {
 }
 
 KERNEL {
-    Work work = locate_work(PASS, GROUP / args.splits, GROUP % args.splits);
+    Work work = with_findings(PASS, locate_item(PASS, GROUP));
     if (work.split >= work.splits) {
         return;
     }
+    rotate_and_append(PASS, work);
     stage_queries(PASS, work);
     if (THREAD < ROWS) {
         SMEM(tops)[THREAD] = MINUS_INFINITY;
@@ -132,7 +143,8 @@ KERNEL {
     EACH(row, ROWS) { sums.row[row] = octet_of(0.0f); }
 
     sync();
-    NO_UNROLL for (int key = work.first_key; key < work.end_key; key += KEYS) {
+    NO_UNROLL for (int key = next_step(work, work.first_key); key < work.end_key;
+                   key = next_step(work, key + KEYS)) {
         score_key(PASS, work, key + THREAD);
         sync();
         update_softmax(PASS);

@@ -19,22 +19,26 @@ STRUCT(Weighted) {
     float total;
 };
 
-FN Weighted merged(Weighted a, Weighted b) {
-    float top = fmax(a.top, b.top);
-    float a_factor = weight_of(a.top - shift_for(top));
-    float b_factor = weight_of(b.top - shift_for(top));
-    EACH(i, 8) { a.sums.at[i] = a.sums.at[i] * a_factor + b.sums.at[i] * b_factor; }
-    a.total = a.total * a_factor + b.total * b_factor;
-    a.top = top;
-    return a;
-}
-
 FN Weighted weighted(Octet sums, float top, float total) {
     Weighted made;
     made.sums = sums;
     made.top = top;
     made.total = total;
     return made;
+}
+
+FN Weighted nothing_under(float top) { return weighted(octet_of(0.0f), top, 0.0f); }
+
+// For a part whose maximum is no higher.
+FN Weighted plus_part(Weighted all, Weighted part) {
+    float factor = weight_of(part.top - shift_for(all.top));
+    EACH(i, 8) { all.sums.at[i] += part.sums.at[i] * factor; }
+    all.total += part.total * factor;
+    return all;
+}
+
+FN Weighted merged(Weighted a, Weighted b) {
+    return plus_part(plus_part(nothing_under(fmax(a.top, b.top)), a), b);
 }
 
 FN Octet mean_of(Weighted all) {

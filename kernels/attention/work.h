@@ -2,13 +2,16 @@
 //
 // A row is one head of one query. The GROUP_HEADS rows of a query that read the same KV head are
 // neighbours, so K and V are read once for all of them. A unit is ROWS rows of one KV head of one sequence.
-// The keys that a unit can see are cut into at most args.splits runs, each for another workgroup; how many
-// is decided here, from the length in device memory, so that one recording suits every length.
+// The first args.whole units fill the device a whole number of times. The keys that a later unit can see are
+// cut into at most args.splits runs, each for another workgroup; how many is decided here, from the length in
+// device memory, so that one recording suits every length.
 #include "attention/weighted.h"
 #include "common/activation.h"
 #include "common/e4m3.h"
+#include "common/image.h"
 
 #define KV_HEADS (HEADS / GROUP_HEADS)
+#define KEY_OCTETS CEIL_DIV(DIM, 8)
 #define VALUE_OCTETS CEIL_DIV(DIM_V, 8)
 
 STRUCT(Work) {
@@ -25,6 +28,11 @@ STRUCT(Work) {
     int splits; // How many have keys, and at least 1 if the unit has rows.
     int first_key;
     int end_key;
+    int first_visible; // To any split.
+    int section_bits;  // As in mask.h, a section has 2 to this power keys.
+    int diagonal;      // These three are what with_findings makes of a survey.
+    u32 seen_sections;
+    u32 biased_sections;
 };
 
 FN int query_of(Work work, int row) { return (work.first_row + min(row, work.rows - 1)) / GROUP_HEADS; }
@@ -72,7 +80,7 @@ FN Work locate_rows(CTX, int index) {
 #endif
 
 // The last rows come first: under a causal mask they take longest.
-FN Work locate_work(CTX, int unit, int split) {
+FN Work locate_work(CTX, int unit, int split, int most_splits) {
     Work work = locate_rows(PASS, unit / KV_HEADS);
     work.unit = unit;
     work.split = split;
@@ -90,46 +98,60 @@ FN Work locate_work(CTX, int unit, int split) {
     int first = WINDOW == 0 ? 0 : max(0, work.position + query_of(work, 0) - WINDOW + 1);
     int end = CAUSAL == 0 ? work.keys : min(work.keys, work.position + query_of(work, ROWS - 1) + 1);
     int count = max(end, first) - first;
-    int run = CEIL_DIV(max(CEIL_DIV(count, args.splits), MIN_RUN), KEYS) * KEYS;
-    work.splits = RAGGED == 1 && work.rows <= 0 ? 0 : max(1, CEIL_DIV(count, run));
+    int run = count;
+    work.splits = 1;
+    if (most_splits > 1) {
+        run = CEIL_DIV(max(CEIL_DIV(count, most_splits), MIN_RUN), RUN_STEP) * RUN_STEP;
+        work.splits = max(1, CEIL_DIV(count, run));
+    }
+    work.splits = RAGGED == 1 && work.rows <= 0 ? 0 : work.splits;
     work.first_key = first + min(split * run, count);
     work.end_key = first + min(split * run + run, count);
+    work.first_visible = first;
+#if SURVEYED
+    work.diagonal = MAX_POSITION;
+    work.section_bits = KEY_BITS;
+    NO_UNROLL while (count > 32 << work.section_bits) { work.section_bits++; }
+#endif
     return work;
 }
 
-FN Raw load_query(CTX, Work work, int row, int index) {
-    return load_raw(AT3(args.q, args.q_strides, work.batch, place_of(work, row), head_of(work, row), Q_TYPE),
-                    index, DIM, Q_TYPE);
+// An item is a whole unit, or one split of a later one.
+FN Work locate_item(CTX, int item) {
+    int unit = item;
+    int split = 0;
+    if (item >= args.whole) {
+        unit = args.whole + (item - args.whole) / args.splits;
+        split = (item - args.whole) % args.splits;
+    }
+    return locate_work(PASS, unit, split, item < args.whole ? 1 : args.splits);
+}
+
+FN ptr query_row(CTX, Work work, int row) {
+    return AT3(args.q, args.q_strides, work.batch, place_of(work, row), head_of(work, row), Q_TYPE);
+}
+
+// Whether q is to be read from memory, and every octet of it can move in one access.
+FN bool queries_are_aligned(CTX) {
+    return HAS_ROTATION == 0 && DIM % 8 == 0 && is_aligned(args.q) &&
+           (args.q_strides[0] | args.q_strides[1] | args.q_strides[2]) % 8 == 0;
 }
 
 #include "attention/cache.h"
+#include "attention/mask.h"
 
-// What is added to a score: the mask's value, or -inf for a key that the row cannot see.
-FN float bias_of(CTX, Work work, int row, int key) {
-    int position = work.position + query_of(work, row);
-    bool visible =
-        key < work.end_key && (CAUSAL == 0 || key <= position) && (WINDOW == 0 || key > position - WINDOW);
-    float bias = visible ? 0.0f : MINUS_INFINITY;
-#if HAS_MASK
-    int column = key - max(0, work.keys - args.mask_width);
-    if (visible && column >= 0) {
-        bias = load_float(
-            AT3(args.mask, args.mask_strides, work.batch, head_of(work, row), place_of(work, row), MASK_TYPE),
-            column, MASK_TYPE);
-#if HAS_SLOPES
-        bias = bias == MINUS_INFINITY ? bias : bias * load_float(args.slopes, head_of(work, row), F32);
-#endif
-    }
-#endif
-    return bias;
-}
+#if HAS_ROTATION
+#include "dialect/team.h"
 
-// Whether bias_of is 0 for all rows and the KEYS keys from `key` on.
-FN bool unbiased(Work work, int key) {
-    return HAS_MASK == 0 && key + KEYS <= work.end_key &&
-           (CAUSAL == 0 || key + KEYS - 1 <= work.position + query_of(work, 0)) &&
-           (WINDOW == 0 || key > work.position + query_of(work, ROWS - 1) - WINDOW);
+#include "attention/rotate.h"
+#else
+#define new_keys(work) 0
+FN void rotate_and_append(CTX, Work work) {}
+
+FN Raw load_query(CTX, Work work, int row, int index) {
+    return load_raw(query_row(PASS, work, row), index, DIM, Q_TYPE);
 }
+#endif
 
 FN float scaled(float product) {
 #if HAS_SOFTCAP

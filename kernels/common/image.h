@@ -1,3 +1,5 @@
+#include "common/layouts.h"
+
 // The channels of one pixel, in a layout that keeps them apart: PLANES has `stride` elements from one channel
 // to the next, and BLOCKS as many from one block of four channels to the next.
 FN ptr channel_at(ptr pixel, int channel, int stride, int form, int type) {
@@ -55,5 +57,35 @@ FN void store_channels(ptr pixel, int index, int channels, int stride, Octet val
         }
     } else {
         EACH(i, 8) { store_channel(pixel, 8 * index + i, channels, stride, values.at[i], form, type); }
+    }
+}
+
+// Up to eight of `count` channels from `first` on, in BLOCKS. With `whole` they are known to be whole blocks.
+FN Raw load_span(ptr pixel, int first, int count, int stride, bool whole, int type) {
+    if (whole) {
+        return load_channels(channel_at(pixel, first, stride, BLOCKS, type), 0, max(count, 0), stride, BLOCKS,
+                             type);
+    }
+    Elements elements;
+    EACH(i, 8) {
+        elements.bits[i] =
+            i < count ? load_bits(channel_at(pixel, first + i, stride, BLOCKS, type), 0, type) : 0u;
+    }
+    return raw_of_elements(elements, type);
+}
+
+// A span that ends the pixel's `channels` also zeroes the spare lanes.
+FN void store_span(ptr pixel, int first, int count, int channels, int stride, bool whole, Octet values,
+                   int type) {
+    if (whole) {
+        store_channels(channel_at(pixel, first, stride, BLOCKS, type), 0, count, stride, values, BLOCKS,
+                       type);
+        return;
+    }
+    bool ends = count > 0 && count <= 8 && first + count == channels;
+    EACH(i, 8 + 3) {
+        if (i < min(count, 8) || ends) {
+            store_channel(pixel, first + i, channels, stride, values.at[min(i, 7)], BLOCKS, type);
+        }
     }
 }

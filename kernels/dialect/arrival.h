@@ -5,9 +5,7 @@
 FN bool count_arrival(CTX, int counter, int arriving, int expected) {
     sync_memory();
     if (THREAD == 0) {
-        device_fence();
         int arrivals = count_up(args.counters, counter, arriving) + arriving;
-        device_fence();
         SMEM(arrivals)[0] = arrivals;
         if (arrivals == expected) {
             reset_count(args.counters, counter);

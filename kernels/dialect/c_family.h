@@ -12,6 +12,7 @@ typedef GLOBAL char * ptr;
     typedef struct name name;                                                                                \
     struct name
 #define EXACT
+#define sync_memory sync
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #if INSTANCES
@@ -49,6 +50,7 @@ FN ptr skip(ptr p, int bytes) { return p + (u32)bytes; }
 FN u32 word_of(u32x4 words, int i) {
     return i == 0 ? words.x : i == 1 ? words.y : i == 2 ? words.z : words.w;
 }
+FN ptr aligned_down(ptr p, int bytes) { return p - ((size_t)p & (bytes - 1)); }
 FN u32 address_bits(ptr p) { return (size_t)p; }
 
 #define ACCESSORS(name, type, stored)                                                                        \

@@ -23,6 +23,26 @@ FN float pair_high(u32 pair, int type) {
     return type == F16 ? f16_high_value(pair) : bits_float(pair & 0xffff0000u);
 }
 
+// The low or the high halves of two pairs, as a pair.
+FN u32 join_halves(u32 first, u32 second, int high) {
+#ifdef HAS_PERMUTE_BYTES
+    return permute_bytes(first, second, high == 0 ? 0x5410u : 0x7632u);
+#else
+    return high == 0 ? (first & 0xffffu) | (second << 16) : (first >> 16) | (second & 0xffff0000u);
+#endif
+}
+
+#if !PTX
+#define uniform_int(value) (value)
+FN u32 funnel_shift(u32 low, u32 high, u32 shift) { return (low >> shift) | (high << 1 << (31u - shift)); }
+
+// A product that is never fused with a sum.
+FN float rounded_product(float a, float b) {
+    EXACT float product = a * b;
+    return product;
+}
+#endif
+
 FN u32x4 bits_of4(float x, float y, float z, float w) {
     return make_u32x4(float_bits(x), float_bits(y), float_bits(z), float_bits(w));
 }
@@ -139,6 +159,12 @@ FN Raw load_aligned(ptr row, int index, bool inside, int type) {
         }
     }
     return raw;
+}
+
+// Elements 2 i and 2 i + 1, as the first two of an octet, of a row that is aligned for both at once.
+FN Octet load_two(ptr row, int i, int type) {
+    u32x2 words = type == F32 ? load_u32x2(row, i) : make_u32x2(load_u32(row, i), 0u);
+    return unpack(raw_of(make_u32x4(words.x, words.y, 0u, 0u), zero_raw().high), type);
 }
 
 // An octet as it was loaded one element at a time.

@@ -14,8 +14,25 @@ FN float shuffle_xor(float value, int mask) {
     return value;
 }
 
+FN u32 shuffle_bits(u32 value, int mask) { return float_bits(shuffle_xor(bits_float(value), mask)); }
+
+FN u32 shuffle_from(u32 value, int lane) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(value) : "r"(lane));
+    return value;
+}
+
+// A value that a whole subgroup shares. The compiler then knows that too.
+FN int uniform_int(int value) {
+    asm("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+    return value;
+}
+
+FN float rounded_product(float a, float b) {
+    asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
 #define subgroup_sync() asm volatile("bar.warp.sync -1;" ::: "memory")
-#define device_fence() asm volatile("fence.acq_rel.gpu;" ::: "memory")
 
 #define VECTOR_LOAD(name, instruction)                                                                       \
     FN u32x4 name(ptr p, int i) {                                                                            \
@@ -28,14 +45,14 @@ FN float shuffle_xor(float value, int mask) {
 VECTOR_LOAD(load_streaming, "ld.global.L1::no_allocate")
 VECTOR_LOAD(load_coherent, "ld.global.cg")
 #define HAS_PREFETCH
-#define prefetch_sector(p) asm volatile("prefetch.global.L2 [%0];" ::"l"(p))
+#define LINE_BYTES 128 // Prefetching a line again takes as long as the first time.
+#define prefetch_line(p) asm volatile("prefetch.global.L2 [%0];" ::"l"(p))
 #define store_coherent store_u32x4
-#define sync_memory sync
 #define reset_count(p, i) store_u32(p, i, 0u)
 
 FN int count_up(ptr p, int i, int by) {
     int before;
-    asm volatile("atom.relaxed.gpu.global.add.s32 %0, [%1], %2;"
+    asm volatile("atom.acq_rel.gpu.global.add.s32 %0, [%1], %2;"
                  : "=r"(before)
                  : "l"((GLOBAL int *)p + i), "r"(by)
                  : "memory");
@@ -46,6 +63,12 @@ FN int count_up(ptr p, int i, int by) {
 FN u32 and_or(u32 value, u32 mask, u32 bits) {
     asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(value) : "r"(mask), "r"(bits));
     return value;
+}
+
+// The 32 bits from `shift` on, which is under 32, of `high` and `low` joined.
+FN u32 funnel_shift(u32 low, u32 high, u32 shift) {
+    asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(shift));
+    return low;
 }
 
 // Each of four nibbles selects one of eight bytes, or with its top bit set that byte's sign.

@@ -1,6 +1,8 @@
 // Reductions over a team: an aligned run of `width` threads, a power of two up to THREADS.
 // Every thread of the workgroup makes the call, and all of a team get the same bits.
 // Include this after DECLARE, with ARRAY(float, team, THREADS) among the shared arrays.
+#ifndef TEAM_H
+#define TEAM_H
 
 FN float team_reduce(CTX, float value, int width, bool maximum) {
     int done = 1;
@@ -36,3 +38,4 @@ FN float team_reduce(CTX, float value, int width, bool maximum) {
 
 FN float team_sum(CTX, float value, int width) { return team_reduce(PASS, value, width, false); }
 FN float team_max(CTX, float value, int width) { return team_reduce(PASS, value, width, true); }
+#endif

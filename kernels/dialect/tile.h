@@ -12,7 +12,5 @@
 #include "dialect/tile_vulkan.h"
 #endif
 
-FN TileB tile_ones() { return tile_b_filled(1.0f); }
-
 // Eight floats of a tile that tile_store has written.
 FN Octet stored_octet(CTX, int at) { return unpack(raw_of(SMEM(tiles)[at], SMEM(tiles)[at + 1]), F32); }

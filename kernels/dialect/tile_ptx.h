@@ -17,11 +17,6 @@ STRUCT(TileC) {
 FN TileA tile_a_of(u32x4 pairs) { return pairs; }
 FN TileB tile_b_of(u32x4 pairs) { return pairs; }
 
-FN TileB tile_b_filled(float value) {
-    u32 pair = pack_pair(value, value, TILE_TYPE);
-    return make_u32x4(pair, pair, pair, pair);
-}
-
 FN TileC tile_filled(float value) {
     TileC c;
     EACH(i, 8) { c.at[i] = value; }

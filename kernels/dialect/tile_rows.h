@@ -1,4 +1,4 @@
-// Work on the rows of a C tile: where an element lies, row maxima, and turning sums into an operand.
+// Work on the rows of a C tile: where an element lies, reducing rows, and turning sums into an operand.
 // With TILE_REGISTERS this stays in registers. Otherwise it passes through 128 u32x4 of `tiles` for each
 // subgroup, from `scratch` on, and the driver's layout is learnt by loading a tile of indices.
 
@@ -32,14 +32,13 @@ FN TileMap tile_map(CTX, int scratch) {
     return map;
 }
 
-FN TileRows tile_row_max(CTX, TileMap map, TileC c) {
-    TileRows rows;
-    EACH(slot, 2) {
-        float top = fmax(fmax(ELEMENT(c, 2 * slot), ELEMENT(c, 2 * slot + 1)),
-                         fmax(ELEMENT(c, 2 * slot + 4), ELEMENT(c, 2 * slot + 5)));
-        top = fmax(top, shuffle_xor(top, 1));
-        rows.slot[slot] = fmax(top, shuffle_xor(top, 2));
-    }
+// The maximum or the sum of what all lanes have for each row.
+FN TileRows tile_rows_reduce(CTX, TileMap map, TileRows rows, bool maximum) {
+    EACH(slot, 2)
+        EACH(level, 2) {
+            float other = shuffle_xor(rows.slot[slot], 1 << level);
+            rows.slot[slot] = maximum ? fmax(rows.slot[slot], other) : rows.slot[slot] + other;
+        }
     return rows;
 }
 
@@ -72,19 +71,20 @@ FN TileMap tile_map(CTX, int scratch) {
     return map;
 }
 
-FN TileRows tile_row_max(CTX, TileMap map, TileC c) {
+FN TileRows tile_rows_reduce(CTX, TileMap map, TileRows rows, bool maximum) {
+    TileC c = tile_filled(0.0f);
+    EACH(i, TILE_ELEMENTS) { ELEMENT(c, i) = rows.slot[i]; }
     tile_store(PASS, c, map.scratch, SUMS_PITCH, false);
     subgroup_sync();
     for (int row = LANE; row < 16; row += LANES) {
-        float top = MINUS_INFINITY;
+        float all = maximum ? MINUS_INFINITY : 0.0f;
         EACH(side, 2) {
             Octet values = stored_octet(PASS, map.scratch + row * SUMS_PITCH + 2 * side);
-            EACH(i, 8) { top = fmax(top, values.at[i]); }
+            EACH(i, 8) { all = maximum ? fmax(all, values.at[i]) : all + values.at[i]; }
         }
-        SMEM(tiles)[map.scratch + SECOND_SCRATCH + row] = bits_of4(top, top, top, top);
+        SMEM(tiles)[map.scratch + SECOND_SCRATCH + row] = bits_of4(all, all, all, all);
     }
     subgroup_sync();
-    TileRows rows;
     EACH(i, TILE_ELEMENTS) {
         rows.slot[i] = bits_float(SMEM(tiles)[map.scratch + SECOND_SCRATCH + map.row[i]].x);
     }

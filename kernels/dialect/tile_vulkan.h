@@ -63,12 +63,6 @@ FN TileB tile_b_of(u32x4 pairs) {
 }
 #endif
 
-FN TileB tile_b_filled(float value) {
-    TileB b;
-    EACH(i, PARTS_N * PARTS_K) { b.part[i] = PartB(Factor(value)); }
-    return b;
-}
-
 FN TileC tile_filled(float value) {
     TileC c;
     EACH(i, PARTS_M * PARTS_N) { c.part[i] = PartC(value); }

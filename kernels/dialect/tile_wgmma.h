@@ -1,7 +1,7 @@
-// sm_90a's asynchronous products. Four neighbouring subgroups multiply one A tile each, from registers, by
-// the same TILES_M tiles of B in shared memory. Include this after tile.h.
+// sm_90a's asynchronous products. Four neighbouring subgroups multiply one A tile each by the same
+// tiles of B in shared memory. Include this after tile.h.
 //
-// B lies in lines of 64 values of k, one for each column, from a 1024-byte boundary. Within a line the
+// An operand lies there in panels of lines of 64 values, from a 1024-byte boundary. Within a line the
 // eight u32x4 are permuted by the line's number.
 FN int swizzled(int line, int index) { return 8 * line + (index ^ (line % 8)); }
 
@@ -14,6 +14,7 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
                  "l"(from), "r"(inside ? 16 : 0)
                  : "memory");
 }
+#define await_all_copies() asm volatile("cp.async.wait_all;" ::: "memory")
 #define commit_copies() asm volatile("cp.async.commit_group;" ::: "memory")
 // Until at most `pending` commits are in flight. The fence shows the copied bytes to the matrix unit.
 #define await_copies(pending)                                                                                \
@@ -32,7 +33,8 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #else
 #define WGMMA_TYPES "k16.f32.bf16.bf16 "
 #endif
-// The registers of so many tiles of sums, as asm operands and as their numbers, and the numbers of the rest.
+// The registers of so many tiles of sums, as asm operands and as their numbers, and then a product's columns
+// and the numbers of its other operands.
 #define SUMS_OF(tile)                                                                                        \
     "+f"(tile.at[0]), "+f"(tile.at[1]), "+f"(tile.at[2]), "+f"(tile.at[3]), "+f"(tile.at[4]),                \
         "+f"(tile.at[5]), "+f"(tile.at[6]), "+f"(tile.at[7])
@@ -52,24 +54,52 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #define NUMBERS_6 NUMBERS_5 ",%40,%41,%42,%43,%44,%45,%46,%47"
 #define NUMBERS_7 NUMBERS_6 ",%48,%49,%50,%51,%52,%53,%54,%55"
 #define NUMBERS_8 NUMBERS_7 ",%56,%57,%58,%59,%60,%61,%62,%63"
-#define REST_1 "{%8,%9,%10,%11}, %12"
-#define REST_2 "{%16,%17,%18,%19}, %20"
-#define REST_3 "{%24,%25,%26,%27}, %28"
-#define REST_4 "{%32,%33,%34,%35}, %36"
-#define REST_5 "{%40,%41,%42,%43}, %44"
-#define REST_6 "{%48,%49,%50,%51}, %52"
-#define REST_7 "{%56,%57,%58,%59}, %60"
-#define REST_8 "{%64,%65,%66,%67}, %68"
-#define PRODUCT_OF(tiles, columns)                                                                           \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns WGMMA_TYPES "{" NUMBERS_##tiles                \
-                 "}, " REST_##tiles ", 1, 1, 1, 0;"                                                          \
-                 : SUMS_##tiles                                                                              \
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b))
-#define EXPANDED_PRODUCT(tiles, columns) PRODUCT_OF(tiles, columns)
+#define OTHERS_1(FORM) FORM("16", "%8", "%9", "%10", "%11", "%12", "%13", "%14")
+#define OTHERS_2(FORM) FORM("32", "%16", "%17", "%18", "%19", "%20", "%21", "%22")
+#define OTHERS_3(FORM) FORM("48", "%24", "%25", "%26", "%27", "%28", "%29", "%30")
+#define OTHERS_4(FORM) FORM("64", "%32", "%33", "%34", "%35", "%36", "%37", "%38")
+#define OTHERS_5(FORM) FORM("80", "%40", "%41", "%42", "%43", "%44", "%45", "%46")
+#define OTHERS_6(FORM) FORM("96", "%48", "%49", "%50", "%51", "%52", "%53", "%54")
+#define OTHERS_7(FORM) FORM("112", "%56", "%57", "%58", "%59", "%60", "%61", "%62")
+#define OTHERS_8(FORM) FORM("128", "%64", "%65", "%66", "%67", "%68", "%69", "%70")
+#define OPENING(columns, b, adds, transposed, x, y, z, w)                                                    \
+    "{.reg .pred adds; setp.ne.b32 adds, " adds ", 0; wgmma.mma_async.sync.aligned.m64n" columns WGMMA_TYPES
+#define FROM_REGISTERS(columns, b, adds, transposed, x, y, z, w)                                             \
+    "{" x "," y "," z "," w "}, " b ", adds, 1, 1, " transposed ";}"
+#define FROM_SHARED(columns, b, adds, transposed, a, y, z, w) a ", " b ", adds, 1, 1, 0, " transposed ";}"
+#define PRODUCT_OF(tiles, FROM)                                                                              \
+    if constexpr (TILES == tiles) {                                                                          \
+        asm volatile(OTHERS_##tiles(OPENING) "{" NUMBERS_##tiles "}, " OTHERS_##tiles(FROM)                  \
+                     : SUMS_##tiles                                                                          \
+                     : "l"(b), "r"(to_int(adds)), "n"(to_int(TRANSPOSED)), A_##FROM);                        \
+    }
+#define A_FROM_REGISTERS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w)
+#define A_FROM_SHARED "l"(a)
+#define PRODUCTS(FROM)                                                                                       \
+    PRODUCT_OF(1, FROM);                                                                                     \
+    PRODUCT_OF(2, FROM);                                                                                     \
+    PRODUCT_OF(3, FROM);                                                                                     \
+    PRODUCT_OF(4, FROM);                                                                                     \
+    PRODUCT_OF(5, FROM);                                                                                     \
+    PRODUCT_OF(6, FROM);                                                                                     \
+    PRODUCT_OF(7, FROM);                                                                                     \
+    PRODUCT_OF(8, FROM);
 
-// Starts c[j * pitch] += a * (tile j of the B at `at`, at its k-th 16 values of k). B has BLOCK_ROWS columns.
-FN void start_product(CTX, TileC * c, int pitch, TileA a, int at, int k) {
-    // The address; 1024 bytes from one run of 8 lines to the next; 128-byte swizzling.
-    u64 b = (shared_address(SMEM(tiles)) / 16 + at + 2 * k) | 1ull << 16 | 64ull << 32 | 1ull << 62;
-    EXPANDED_PRODUCT(TILES_M, BLOCK_ROWS);
+// Describes the operand that starts at `at`. A transposed one has `panel` u32x4 from one panel to the next.
+FN u64 operand_at(CTX, int at, int panel) {
+    // The address; the panels; 1024 bytes from one run of 8 lines to the next; 128-byte swizzling.
+    return (shared_address(SMEM(tiles)) / 16 + at + (max(panel, 1) << 16)) | 64ull << 32 | 1ull << 62;
+}
+
+FN u64 moved(u64 operand, int by) { return (to_u32(operand) + by) | operand >> 32 << 32; }
+
+// Starts c[j * pitch] = a * (tile j of b) for each of TILES tiles, plus what was there if it `adds`. A line
+// of b holds values of k for one column, or if it is TRANSPOSED the columns for one k.
+template <int TILES, bool TRANSPOSED> FN void start_product(TileC * c, int pitch, TileA a, u64 b, bool adds) {
+    PRODUCTS(FROM_REGISTERS)
+}
+
+// The same with the 64 lines of A in shared memory.
+template <int TILES, bool TRANSPOSED> FN void start_product(TileC * c, int pitch, u64 a, u64 b, bool adds) {
+    PRODUCTS(FROM_SHARED)
 }

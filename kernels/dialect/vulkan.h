@@ -96,6 +96,8 @@ layout(local_size_x = THREADS) in;
 // Vulkan does not promise that a subgroup holds neighbouring invocations, so threads are numbered by it.
 #define THREAD int((gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID) & THREAD_MASK)
 #define shuffle_xor(value, mask) subgroupShuffleXor(value, uint(mask))
+#define shuffle_bits shuffle_xor
+#define shuffle_from(value, lane) subgroupShuffle(value, uint(lane))
 #define subgroup_sync subgroupBarrier
 #else
 #define THREAD int(gl_LocalInvocationID.x)
@@ -122,6 +124,7 @@ ptr skip(ptr p, int bytes) {
     return p;
 }
 
+ptr aligned_down(ptr p, int bytes) { return ptr(p.x & ~u32(bytes - 1), p.y); }
 u32 address_bits(ptr p) { return p.x; }
 
 #define ACCESSORS(name, type, stored, size, qualifier)                                                       \
@@ -130,7 +133,14 @@ u32 address_bits(ptr p) { return p.x; }
     };                                                                                                       \
     type load_##name(ptr p, int i) { return type(Array_##name(p).at[i]); }                                   \
     void store_##name(ptr p, int i, type value) { Array_##name(p).at[i] = stored(value); }
+// A kernel that appends to a cache reads what other threads of its workgroup have written.
+#if !defined(READS_OWN_WRITES)
 #define PLAIN
+#elif HAS_ORDERING || HAS_TILE
+#define PLAIN workgroupcoherent
+#else
+#define PLAIN coherent
+#endif
 ACCESSORS(u16, u32, uint16_t, 2, PLAIN)
 ACCESSORS(u32, u32, u32, 4, PLAIN)
 ACCESSORS(u32x2, u32x2, u32x2, 8, PLAIN)
@@ -150,17 +160,24 @@ void replace_bits(ptr p, int i, u32 mask, u32 bits) {
     atomicOr(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], (bits & mask) << shift);
 }
 
-#if HAS_ORDERING
-// The qualifier sits on the member, because glslc drops it from a buffer-reference block.
-ACCESSORS(coherent, u32x4, u32x4, 16, queuefamilycoherent)
-#define device_fence()                                                                                       \
-    memoryBarrier(gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)
+#if HAS_ORDERING || HAS_TILE
 #define sync_memory()                                                                                        \
     controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,                                                     \
                    gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease)
+#else
+void sync_memory() {
+    groupMemoryBarrier();
+    barrier();
+}
+#endif
+
+#if HAS_ORDERING
+// The qualifier sits on the member, because glslc drops it from a buffer-reference block.
+ACCESSORS(coherent, u32x4, u32x4, 16, queuefamilycoherent)
 void reset_count(ptr p, int i) { atomicStore(Array_u32(p).at[i], 0u, gl_ScopeQueueFamily, 0, 0); }
 int count_up(ptr p, int i, int by) {
-    return int(atomicAdd(Array_u32(p).at[i], u32(by), gl_ScopeQueueFamily, 0, 0));
+    return int(atomicAdd(Array_u32(p).at[i], u32(by), gl_ScopeQueueFamily, gl_StorageSemanticsBuffer,
+                         gl_SemanticsAcquireRelease));
 }
 #endif
 

@@ -71,9 +71,8 @@ FN Sums multiply(CTX, Block block, int first, int end) {
                 TileA a[TILES_N];
                 EACH(n, TILES_N) { a[n] = tile_a_of(fragment_pairs(fragment_of(ring[d].tile[n], k))); }
                 begin_products();
-                EACH(n, TILES_N) {
-                    start_product(PASS, sums.tile + n, TILES_N, a[n], stage_of(PASS, step), k);
-                }
+                u64 x = operand_at(PASS, stage_of(PASS, step) + 2 * k, 0);
+                EACH(n, TILES_N) { start_product<TILES_M, false>(sums.tile + n, TILES_N, a[n], x, true); }
                 commit_products();
                 if (k == 3) {
                     ring[d] = fetch_weights(PASS, block, min(step + DEPTH, end - 1));

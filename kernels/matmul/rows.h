@@ -1,9 +1,6 @@
 // Where the rows of x and of the result lie: at a stride, or as the pixels of images. The residual lies as
 // the result does. X_LAYOUT and RESULT_LAYOUT are each one of these:
-#define STRIDED 0
-#define CHANNELS_LAST 1
-#define PLANES 2
-#define BLOCKS 3
+#include "common/layouts.h"
 
 // args.images holds the pixel of row 0, the height and the width. Then come the strides of n, h, w and the
 // channels, for x, for the result and for the residual.

@@ -8,7 +8,6 @@ DECLARE(SHARED)
 #include "dialect/team.h"
 #include "rope/head.h"
 #if C4_INPUTS || C4_OUTPUTS
-#define BLOCKS 3
 #include "common/image.h"
 #include "rope/c4.h"
 #endif

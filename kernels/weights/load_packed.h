@@ -75,10 +75,10 @@ FN Fragment load_fragment_codes(Cursor cursor, int f) {
 
 FN void prefetch_chunks(WeightTile tile, int first, int count, int lane) {
 #ifdef HAS_PREFETCH
-    EACH(i, CEIL_DIV(count * W_BITS, 8)) {
-        int at = first * 128 * W_BITS + 32 * (32 * i + lane);
+    EACH(i, CEIL_DIV(count * W_BITS * 128, 32 * LINE_BYTES)) {
+        int at = first * 128 * W_BITS + LINE_BYTES * (32 * i + lane);
         if (at < min(first + count, W_CHUNKS) * 128 * W_BITS) {
-            prefetch_sector(skip(tile.start, at));
+            prefetch_line(skip(tile.start, at));
         }
     }
 #endif

@@ -68,8 +68,11 @@ TEST_CASE("NVRTC compiles the decoder of every weight format", "[cuda]") {
 }
 
 TEST_CASE("NVRTC compiles linear's other forms, and every kind of cache", "[cuda]") {
-    for (const auto &[name, part] : {std::pair{"linear_forms", "_16x"}, {"caches", "matrix_decode"}}) {
-        compile_variants(suite(name), Api::cuda, nvidia(90, 227 * 1024), part,
+    for (const auto &[name, part] :
+         {std::pair{"linear_forms", "_16x"}, {"caches", "direct"}, {"caches", "wgmma_128_a"}}) {
+        Capabilities hopper = nvidia(90, 227 * 1024);
+        hopper.wgmma = name == std::string_view("caches");
+        compile_variants(suite(name), Api::cuda, hopper, part,
                          [](const std::string &source) { return detail::cuda::compile(source, 90); });
     }
 }
@@ -82,9 +85,11 @@ TEST_CASE("shaderc compiles the matrix tier with tiles in registers", "[vulkan]"
     Capabilities capabilities = nvidia(90, 48 * 1024);
     capabilities.ptx = 0;
     capabilities.matrix_f16 = capabilities.matrix_bf16 = {16, 16, 16};
-    compile_variants(samples(), Api::vulkan, capabilities, "matrix", [](const std::string &source) {
+    const auto compile = [](const std::string &source) {
         return detail::vulkan::compile(source, vulkan_version(3));
-    });
+    };
+    compile_variants(samples(), Api::vulkan, capabilities, "matrix", compile);
+    compile_variants(suite("caches"), Api::vulkan, capabilities, "direct", compile);
 }
 
 TEST_CASE("shaderc compiles for the least Vulkan 1.1 device", "[vulkan]") {

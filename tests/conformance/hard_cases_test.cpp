@@ -251,6 +251,44 @@ TEST_CASE("what no query can see has no effect", "[hard]") {
                  listed({302, 0}, 16));
 }
 
+TEST_CASE("a mask may be a band, with a hole, over keys that hold NaN elsewhere", "[hard]") {
+    // Query i sees the keys from 70 up to 4200 + i, except 1000 to 2999. The others lie past the last
+    // query's.
+    constexpr int64_t keys = 4400;
+    const auto sees = [](int64_t query, int64_t key) {
+        return key >= 70 && key <= 4200 + query && (key < 1000 || key >= 3000);
+    };
+    const auto value = [](int64_t key) { return key >= 4200 ? 1024.0 : key % 2 == 0 ? 1.0 : 0.0; };
+    const Array mask =
+        array_of(f16, {1, 1, 3, keys}, [&](int64_t i) { return sees(i / keys, i % keys) ? 0 : -INFINITY; });
+    check_values(
+        "attention q=3 kv=4400 heads=1 dim=16",
+        mean_of(3, keys, [&](int64_t key) { return sees(2, key) ? value(key) : NAN; }, {{"mask", mask}}),
+        listed({(1065 + 1024.0) / 2131, (1065 + 2048.0) / 2132, (1065 + 3072.0) / 2133}, 16), 1e-3);
+}
+
+TEST_CASE("the largest products still give weights of at most 1", "[hard]") {
+    Tensors tensors = mean_of(1, 256, index_of);
+    tensors.at("q") = filled(f16, {1, 1, 1, 16}, 60000);
+    tensors.at("k") = array_of(f16, {1, 256, 1, 16}, [](int64_t i) { return i / 16 == 77 ? 50016 : 49984; });
+    check_values("attention q=1 kv=256 heads=1 dim=16", tensors, always(77));
+}
+
+TEST_CASE("values may be a view of the keys", "[hard]") {
+    Bench bench;
+    const Tensor k = bench.put(array_of(f16, {1, 33, 1, 576}, [](int64_t i) { return i / 576 + i % 576; }));
+    const Tensor out = bench.put(filled(f16, {1, 1, 2, 512}, NAN));
+    const AttentionDesc desc{
+        .heads = 2, .kv_heads = 1, .dim = 576, .dim_v = 512, .queries = Range::exactly(1), .aligned = true};
+    must(must(Attention::create(device(), desc))
+             .encode(bench.stream, {.q = bench.put(filled(f16, {1, 1, 2, 576}, 0)),
+                                    .k = k,
+                                    .v = k.slice(3, 0, 512),
+                                    .out = out}));
+    CHECK(std::ranges::equal(bench.get(out), std::views::iota(0, 1024) |
+                                                 std::views::transform([](int i) { return 16 + i % 512; })));
+}
+
 TEST_CASE("a mask of the most negative float hides keys as -inf does", "[hard]") {
     const Array mask =
         array_of(f32, {1, 1, 1, 4}, [](int64_t i) { return i < 2 ? -std::numeric_limits<float>::max() : 0; });

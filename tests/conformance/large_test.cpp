@@ -83,6 +83,40 @@ TEST_CASE("a page at the far end of the largest pool", "[hard]") {
     }
 }
 
+TEST_CASE("a prefill of 131072 tokens needs little scratch", "[hard]") {
+    // A stream's scratch is one allocation. A CPU driver gets a window, to end in time.
+    constexpr int64_t tokens = 131072;
+    const Device small = open_again({.limits = {.max_allocation = 32 << 20}});
+    Bench bench(small);
+    const Tensor zeros = bench.put(filled(DType::f16, {1, tokens, 1, 8}, 0));
+    const Tensor out = bench.put(filled(DType::f16, {1, tokens, 1, 8}, NAN));
+    const AttentionDesc desc{.heads = 1,
+                             .dim = 8,
+                             .causal = true,
+                             .window = small.info().is_gpu ? 0 : 16,
+                             .queries = Range::exactly(tokens),
+                             .aligned = true};
+    must(must(Attention::create(small, desc))
+             .encode(bench.stream, {.q = zeros,
+                                    .k = zeros,
+                                    .v = bench.put(filled(DType::f16, {1, tokens, 1, 8}, 3)),
+                                    .out = out}));
+    CHECK(std::ranges::count(bench.get(out), 3.0) == 8 * tokens);
+}
+
+TEST_CASE("rows that are cut into two launches are all computed", "[hard]") {
+    const WeightFormat format{.type = WeightType::q4_0, .n = 4096, .k = 1024};
+    for (int64_t rows = 1; rows < 2048; rows += 16) {
+        const LinearDesc desc{.weights = format, .rows = Range::exactly(rows), .aligned = true};
+        if (must(Linear::ladder(device().capabilities(), desc)).size() > 1) {
+            check_variant(device(),
+                          random_case(fmt::format("linear m={} n=4096 k=1024 w=q4_0 residual=1", rows)), "");
+            return;
+        }
+    }
+    SKIP("this device takes any number of rows in one launch");
+}
+
 TEST_CASE("weights past 128 MiB, packed in shards", "[hard]") {
     // Only the last shard's weights are 1. The others are 0.
     constexpr int64_t shard_rows = 128;

@@ -113,11 +113,13 @@ class Shapes {
 
     std::string attention() {
         const int kv_heads = size(3);
-        return fmt::format("attention batch={} q={} kv={} heads={} kv_heads={} dim={} causal={} kv_len={} {}",
-                           size(3), size(100), size(1500), kv_heads * size(7), kv_heads, often_round(200, 8),
-                           pick({0, 1}), pick({0, 1}),
-                           pick({"", "cache=flat", "cache=paged", "q_offsets=1", "mask=1", "mask=heads",
-                                 "window=37", "sinks=1"}));
+        return fmt::format(
+            "attention batch={} q={} kv={} heads={} kv_heads={} dim={} causal={} kv_len={} {} {}", size(3),
+            size(100), size(1500), kv_heads * size(7), kv_heads, often_round(200, 8), pick({0, 1}),
+            pick({0, 1}),
+            pick({"", "cache=flat", "cache=paged", "q_offsets=1", "mask=1", "mask=heads", "mask=causal",
+                  "window=37", "sinks=1"}),
+            pick({"", "", "", "softcap=3", "kv_dtype=f16", "c4_out=1"}));
     }
 
     std::string rope() {

@@ -1,5 +1,6 @@
 // Choosing variants is a pure function of the descriptor and the capabilities.
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_contains.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "suites.h"
@@ -46,6 +47,11 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     CHECK(at(16, hopper) == Names{"matrix_16x64_aligned"});
     CHECK(at(65, hopper) == Names{"wgmma_80x64_aligned"});
     CHECK(at(512, hopper) == Names{"wgmma_128x128_aligned"});
+    // 1024 rows just fill this device, so a few more take a launch of their own.
+    const LinearDesc over{.weights = {.type = WeightType::q4_0, .n = 4096, .k = 4096},
+                          .rows = Range::exactly(1025),
+                          .aligned = true};
+    CHECK_THAT(must(Linear::ladder(hopper, over)), Catch::Matchers::Contains("matvec_matrix_1"));
     // f32 is never rounded for the matrix unit, and this device has none for bf16.
     CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large"});
     CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large"});
@@ -64,13 +70,18 @@ TEST_CASE("an open range compiles every variant that one of its sizes would") {
     }
 }
 
-TEST_CASE("attention has a decode and a prefill kernel, and a promise of alignment halves its ladder") {
+TEST_CASE("attention climbs from decode to prefill, and a promise of alignment shortens its ladder") {
     AttentionDesc desc{.heads = 32, .kv_heads = 8, .dim = 128};
-    CHECK(must(Attention::ladder(large_gpu, desc)).size() == 4);
+    CHECK(must(Attention::ladder(large_gpu, desc)).size() == 5);
     desc.aligned = true;
     CHECK(must(Attention::ladder(large_gpu, desc)) ==
-          Names{"matrix_decode_aligned", "matrix_prefill_aligned"});
+          Names{"direct_aligned", "matrix_draft_aligned", "matrix_prefill_aligned"});
     CHECK(must(Attention::ladder({}, desc)) == Names{"portable_decode", "portable_prefill"});
+    desc.rotation.emplace();
+    CHECK(must(Attention::ladder(large_gpu, desc)) == Names{"direct_aligned"});
+    const AttentionDesc latent{
+        .heads = 16, .kv_heads = 1, .dim = 576, .dim_v = 512, .queries = Range::exactly(1), .aligned = true};
+    CHECK(must(Attention::ladder(large_gpu, latent)) == Names{"matrix_decode_aligned"});
 }
 
 TEST_CASE("every suite plans on devices of every subgroup width") {
@@ -100,6 +111,16 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(AttentionDesc{.heads = 1, .dim = 40, .kv_format = KvFormat::q8_0}, "multiples of 32");
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .kv_dtype = DType::f16, .kv_format = KvFormat::fp8},
                   "kv_dtype is only");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .kv_format = KvFormat::fp8, .c4_values = true},
+                  "c4_values needs");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{}, .q_pos = true}, "q_pos");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{}, .c4_values = true},
+                  "c4_values");
+    check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{.rotary = 10}},
+                  "rotary is 10");
+    check_refused(
+        AttentionDesc{.heads = 1, .dim = 16, .kv_format = KvFormat::int8, .rotation = RotationDesc{}},
+        "needs aligned");
     check_refused(LinearDesc{.weights = layer, .dtype = DType::i32}, "dtype is i32");
     check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
     check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "not for f16 weights");

@@ -10,26 +10,31 @@ namespace {
 
 using tools::must;
 
-RopeDesc rope_desc(const Config &config, DType dtype) {
+RotationDesc rotation_of(const Config &config) {
     const std::optional<float> eps = config.qk_norm ? std::optional(config.eps) : std::nullopt;
-    return {
-        .heads = config.heads,
-        .kv_heads = config.kv_heads,
-        .dim = config.dim,
-        .dtype = dtype,
-        .rotation = {.theta = config.theta, .frequencies = config.frequencies, .q_eps = eps, .k_eps = eps},
-        .cache_dtype = dtype,
-        .tokens = {1, max_step_tokens}};
+    return {.theta = config.theta, .frequencies = config.frequencies, .q_eps = eps, .k_eps = eps};
 }
 
-AttentionDesc attention_desc(const Config &config, DType dtype) {
+RopeDesc rope_desc(const Config &config, DType dtype) {
+    return {.heads = config.heads,
+            .kv_heads = config.kv_heads,
+            .dim = config.dim,
+            .dtype = dtype,
+            .rotation = rotation_of(config),
+            .cache_dtype = dtype,
+            .tokens = {2, max_step_tokens}};
+}
+
+/// For one token, the same launch does the work of Rope.
+AttentionDesc attention_desc(const Config &config, DType dtype, bool one_token) {
     return {.heads = config.heads,
             .kv_heads = config.kv_heads,
             .dim = config.dim,
             .dtype = dtype,
             .causal = true,
+            .rotation = one_token ? std::optional(rotation_of(config)) : std::nullopt,
             .kv_len = true,
-            .queries = {1, max_step_tokens},
+            .queries = one_token ? Range::exactly(1) : Range{2, max_step_tokens},
             .aligned = config.dim % 8 == 0};
 }
 
@@ -54,7 +59,8 @@ Decoder::Decoder(const Device &device, const Model &model)
           device,
           {.width = model.config.width, .packed = model.embeddings.format, .out_dtype = DType::f32}))),
       rope_(must(Rope::create(device, rope_desc(model.config, model.dtype)))),
-      attention_(must(Attention::create(device, attention_desc(model.config, model.dtype)))),
+      attention_(must(Attention::create(device, attention_desc(model.config, model.dtype, false)))),
+      token_attention_(must(Attention::create(device, attention_desc(model.config, model.dtype, true)))),
       argmax_(must(TopK::create(device, {.width = model.config.vocabulary, .dtype = DType::f32}))) {
     const Config &config = model.config;
     inputs_ = allocate(DType::i32, {2 * max_step_tokens});
@@ -71,32 +77,51 @@ Tensor Decoder::allocate(DType dtype, const Dims &shape) {
     return {buffers_.emplace_back(must(device_.allocate(elements * size_of(dtype)))), dtype, shape};
 }
 
+void Decoder::encode_attention(int index, int64_t count) {
+    const Config &config = model_.config;
+    const Layer &layer = model_.layers[index];
+    const Tensor qkv = qkv_.slice(0, 0, count);
+    const Tensor q = qkv.slice(1, 0, config.heads);
+    const Tensor k = qkv.slice(1, config.heads, config.kv_heads);
+    const Tensor v = qkv.slice(1, config.heads + config.kv_heads, config.kv_heads);
+    const RotationDesc::Args rotation{
+        .positions = inputs_.slice(0, count, count), .q_gamma = layer.q_gamma, .k_gamma = layer.k_gamma};
+    const auto one_sequence = [&](const Tensor &heads) {
+        return heads.reshape({1, count, heads.shape[1], config.dim});
+    };
+    Attention::Args args{.q = one_sequence(q),
+                         .k = cache_.keys(index),
+                         .v = cache_.values(index),
+                         .kv_len = cache_.lengths(),
+                         .out = one_sequence(attended_.slice(0, 0, count))};
+    if (count == 1) {
+        args.new_k = one_sequence(k);
+        args.new_v = one_sequence(v);
+        args.rotation = rotation;
+        must(token_attention_.encode(stream_, args));
+        return;
+    }
+    must(rope_.encode(stream_, {.q = q,
+                                .k = k,
+                                .v = v,
+                                .rotation = rotation,
+                                .slots = cache_.slots(index),
+                                .q_out = q,
+                                .k_out = cache_.rows(index).k,
+                                .v_out = cache_.rows(index).v}));
+    must(attention_.encode(stream_, args));
+}
+
 void Decoder::encode_layer(int index, int64_t count) {
     const Config &config = model_.config;
     const Layer &layer = model_.layers[index];
-    const Tensor positions = inputs_.slice(0, count, count);
     const Tensor x = residual_.slice(0, 0, count);
     const Tensor qkv = qkv_.slice(0, 0, count);
-    const Tensor q = qkv.slice(1, 0, config.heads);
     const Tensor attended = attended_.slice(0, 0, count);
     const Tensor hidden = hidden_.slice(0, 0, count);
-    const Dims one_sequence{1, count, config.heads, config.dim};
 
     project(stream_, layer.qkv, x, qkv.reshape({count, qkv.shape[1] * config.dim}));
-    must(rope_.encode(
-        stream_, {.q = q,
-                  .k = qkv.slice(1, config.heads, config.kv_heads),
-                  .v = qkv.slice(1, config.heads + config.kv_heads, config.kv_heads),
-                  .rotation = {.positions = positions, .q_gamma = layer.q_gamma, .k_gamma = layer.k_gamma},
-                  .slots = cache_.slots(index),
-                  .q_out = q,
-                  .k_out = cache_.rows(index).k,
-                  .v_out = cache_.rows(index).v}));
-    must(attention_.encode(stream_, {.q = q.reshape(one_sequence),
-                                     .k = cache_.keys(index),
-                                     .v = cache_.values(index),
-                                     .kv_len = cache_.lengths(),
-                                     .out = attended.reshape(one_sequence)}));
+    encode_attention(index, count);
     project(stream_, layer.output, attended.reshape({count, attended.shape[1] * config.dim}), x, x);
     project(stream_, layer.gate_up, x, hidden);
     project(stream_, layer.down, hidden, x, x);
@@ -115,7 +140,7 @@ void Decoder::encode_step(int64_t count) {
     must(argmax_.encode(stream_, {.x = logits_, .values = best_logit, .indices = best_.slice(1, 0, 1)}));
 }
 
-/// The token, its position, its slot and the cache's length are all in device memory, so one recording serves
+/// The token, its position and the cache's length are all in device memory, so one recording serves
 /// until the cache grows.
 void Decoder::replay_step() {
     if (!token_step_ || recorded_generation_ != cache_.generation()) {

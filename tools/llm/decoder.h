@@ -19,6 +19,7 @@ class Decoder {
 
   private:
     Tensor allocate(DType dtype, const Dims &shape);
+    void encode_attention(int index, int64_t count);
     void encode_layer(int index, int64_t count);
     void encode_step(int64_t count);
     void replay_step();
@@ -30,6 +31,7 @@ class Decoder {
     Gather embed_;
     Rope rope_;
     Attention attention_;
+    Attention token_attention_;
     TopK argmax_;
 
     std::vector<Buffer> buffers_;

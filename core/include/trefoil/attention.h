@@ -4,6 +4,7 @@
 
 #include "trefoil/kv_format.h"
 #include "trefoil/op.h"
+#include "trefoil/rotation.h"
 
 namespace trefoil {
 
@@ -31,6 +32,13 @@ struct AttentionDesc {
     /// q, out and lse pack the queries of all sequences: B is 1 there and in the mask, and Sq counts them
     /// all.
     bool ragged = false;
+    /// If set, the launch first does Rope's work: it rotates q, and writes `new_k`, rotated, and `new_v` to
+    /// the cache as its last Sq keys. It is meant for a few queries in each sequence. With many, Rope is
+    /// faster.
+    std::optional<RotationDesc> rotation;
+    /// v is in Layout::c4nhw4, [C4, B * T, 1, 1, 4], with the heads of a token as its channels.
+    bool c4_values = false;
+    bool c4_out = false; ///< So is out, [C4, B * Sq, 1, 1, 4].
     bool kv_len = false;
     bool q_pos = false;
     bool sinks = false;
@@ -55,6 +63,10 @@ struct AttentionDesc {
         Tensor q_offsets;  ///< i32 [B + 1], rising, with `ragged`: where each sequence's queries start.
         Tensor k_scale;    ///< f32 [B, T, Hkv] for int8 and fp8. Any stride may be 0, to share scales.
         Tensor v_scale;
+
+        Tensor new_k;                ///< [B, Sq, Hkv, D] of `dtype`, with `rotation`.
+        Tensor new_v;                ///< [B, Sq, Hkv, Dv]
+        RotationDesc::Args rotation; ///< For B * Sq tokens.
     };
 };
 

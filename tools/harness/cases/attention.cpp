@@ -3,101 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "harness/cases/cached.h"
+#include "harness/cases/attention_problem.h"
+#include "harness/cases/image.h"
+#include "harness/cases/quantized.h"
 
 namespace trefoil::tools {
 
 namespace {
 
-constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
-
-struct Problem {
-    [[nodiscard]] int64_t length(int64_t sequence) const {
-        return std::clamp<int64_t>(std::llround(value_or(kv_len, sequence, static_cast<double>(keys))), 0,
-                                   keys);
-    }
-
-    /// Where a sequence's queries start among those of all. `batch` gives their end.
-    [[nodiscard]] int64_t first_query(int64_t sequence) const {
-        return std::llround(value_or(q_offsets, sequence, static_cast<double>(sequence * queries)));
-    }
-    [[nodiscard]] int64_t queries_in(int64_t sequence) const {
-        return first_query(sequence + 1) - first_query(sequence);
-    }
-    [[nodiscard]] Shape query_axes() const {
-        return q_offsets ? Shape{1, batch * queries} : Shape{batch, queries};
-    }
-
-    /// The keys from `first` up to `end` are those that causality and the window let a query see.
-    [[nodiscard]] std::pair<int64_t, int64_t> visible(int64_t sequence, int64_t query) const {
-        const int64_t position =
-            (q_pos ? std::llround((*q_pos)[sequence]) : length(sequence) - queries_in(sequence)) + query;
-        return {desc.window > 0 ? std::max<int64_t>(position - desc.window + 1, 0) : 0,
-                desc.causal ? std::min(position + 1, length(sequence)) : length(sequence)};
-    }
-
-    [[nodiscard]] double mask_at(int64_t sequence, int64_t head, int64_t query, int64_t key) const {
-        if (!mask) {
-            return 0;
-        }
-        const Shape &shape = mask->shape;
-        const int64_t column = key - std::max<int64_t>(length(sequence) - shape[3], 0);
-        const int64_t row = q_offsets ? first_query(sequence) + query : query;
-        return column < 0 ? 0
-                          : (*mask)[((sequence % shape[0] * shape[1] + head % shape[1]) * shape[2] + row) *
-                                        shape[3] +
-                                    column];
-    }
-
-    /// Adds one head of one query to `out`, unless that is empty, and returns its lse.
-    [[nodiscard]] double attend(int64_t row, ReferenceRow out) const {
-        const int64_t head = row % desc.heads;
-        int64_t sequence = q_offsets ? 0 : row / desc.heads / queries;
-        while (first_query(sequence + 1) <= row / desc.heads) {
-            sequence++;
-        }
-        const int64_t query = row / desc.heads - first_query(sequence);
-        const std::vector<double> asked = values_of(*q, row * desc.dim, desc.dim);
-        const double sink = value_or(sinks, head, minus_infinity);
-
-        std::vector<std::pair<int64_t, double>> scores; // By row of k and v.
-        double top = sink;
-        for (auto [key, end] = visible(sequence, query); key < end; key++) {
-            const double masked = mask_at(sequence, head, query, key);
-            if (masked != minus_infinity) {
-                const int64_t at =
-                    (sequence * keys + key) * desc.kv_heads + head / (desc.heads / desc.kv_heads);
-                double score = scale * dot(0, asked, k->row(at).data()).value;
-                score = desc.softcap > 0 ? desc.softcap * std::tanh(score / desc.softcap) : score;
-                top =
-                    std::max(top, scores.emplace_back(at, score + value_or(slopes, head, 1) * masked).second);
-            }
-        }
-        if (scores.empty()) {
-            return sink;
-        }
-        double total = std::exp(sink - top);
-        for (const auto &[at, score] : scores) {
-            total += std::exp(score - top);
-        }
-        for (const auto &[at, score] : scores) {
-            const double weight = std::exp(score - top) / total;
-            const std::vector<double> values = out.values.empty() ? std::vector<double>() : v->row(at);
-            for (int64_t i = 0; i < std::ssize(values); i++) {
-                const double term = weight * values[i];
-                out.values[i] += term;
-                out.term_squares[i] += term * term;
-            }
-        }
-        return top + std::log(total);
-    }
-
-    AttentionDesc desc;
-    double scale = 0;
-    int64_t batch = 0, queries = 0, keys = 0;
-    std::shared_ptr<const Cached> k, v;
-    Input q, q_offsets, kv_len, q_pos, mask, sinks, slopes;
-};
+using Problem = AttentionProblem;
 
 Input read_mask(Builder &b, const Problem &p) {
     const int kind = b.keys.choice("mask", {"0", "1", "heads", "causal"}, b.inputs.has("mask") ? 1 : 0);
@@ -211,31 +125,87 @@ void use_cache(Rig &rig, const Problem &p, Attention::Args &args) {
     args.kv_len = p.kv_len ? args.kv_len : cache.lengths();
 }
 
-/// Puts k and v on the device, flat or in pages that lie in no order. The pool has one page to spare.
-void place_cache(Rig &rig, const Problem &p, Attention::Args &args) {
-    Cached k = *p.k;
-    Cached v = *p.v;
-    if (p.desc.page > 0) {
-        Array table(DType::i32, {p.batch, divide_up(p.keys, p.desc.page)});
-        std::vector<int> pool(table.size() + 1);
-        std::iota(pool.begin(), pool.end(), 0);
-        std::ranges::shuffle(pool, seeded(0, "pages"));
-        for (int64_t i = 0; i < table.size(); i++) {
-            table.set(i, pool[i]);
-        }
-        k = k.in_pages(table, p.desc.page, std::ssize(pool));
-        v = v.in_pages(table, p.desc.page, std::ssize(pool));
-        args.page_table = rig.input(std::make_shared<Array>(std::move(table)));
-        Array lengths(DType::i32, {p.batch});
-        for (int64_t sequence = 0; sequence < p.batch; sequence++) {
-            lengths.set(sequence, static_cast<double>(p.length(sequence)));
-        }
-        args.kv_len = rig.input(std::make_shared<Array>(std::move(lengths)));
+/// Pages lie in no order, in a pool with one to spare.
+Input page_table_for(const Problem &p) {
+    if (p.desc.page == 0) {
+        return nullptr;
     }
-    args.k = rig.input(k.stored);
-    args.v = rig.input(v.stored);
-    args.k_scale = rig.input(k.scales);
-    args.v_scale = rig.input(v.scales);
+    Array table(DType::i32, {p.batch, divide_up(p.keys, p.desc.page)});
+    std::vector<int> pool(table.size() + 1);
+    std::iota(pool.begin(), pool.end(), 0);
+    std::ranges::shuffle(pool, seeded(0, "pages"));
+    for (int64_t i = 0; i < table.size(); i++) {
+        table.set(i, pool[i]);
+    }
+    return std::make_shared<Array>(std::move(table));
+}
+
+/// A table may name more keys than there are, so pages always come with lengths.
+Input lengths_for(const Problem &p) {
+    if (p.kv_len || p.desc.page == 0) {
+        return p.kv_len;
+    }
+    Array lengths(DType::i32, {p.batch});
+    for (int64_t sequence = 0; sequence < p.batch; sequence++) {
+        lengths.set(sequence, static_cast<double>(p.keys));
+    }
+    return std::make_shared<Array>(std::move(lengths));
+}
+
+/// [sequences, tokens, heads, channels] in c4nhw4.
+Images c4_images(const Shape &shape) {
+    return {Layout::c4nhw4, shape[0] * shape[1], shape[2] * shape[3], 1, 1};
+}
+
+/// Spare lanes are NaN.
+Input in_c4(const Array &plain) {
+    const Images images = c4_images(plain.shape);
+    Array blocks(plain.dtype, images.shape());
+    for (int64_t i = 0; i < blocks.size(); i++) {
+        const auto [pixel, channel] = images.place(i);
+        blocks.set(i, channel < images.c ? plain[pixel * images.c + channel] : NAN);
+    }
+    return std::make_shared<Array>(std::move(blocks));
+}
+
+constexpr std::array cache_names{"k", "v", "k_scale", "v_scale"};
+
+/// The tensors of those names, as the device has them.
+std::array<Input, 4> laid_out(const Problem &p, Cached k, Cached v, const Input &table) {
+    if (table) {
+        k = k.in_pages(*table, p.desc.page, table->size() + 1);
+        v = v.in_pages(*table, p.desc.page, table->size() + 1);
+    }
+    return {k.stored, p.desc.c4_values ? in_c4(*v.stored) : v.stored, k.scales, v.scales};
+}
+
+Shape expect_out(Builder &b, const Problem &p) {
+    const Shape axes = p.query_axes();
+    const Shape plain{axes[0], axes[1], p.desc.heads, p.desc.dim_v};
+    if (!p.desc.c4_out) {
+        b.output({"out", *p.desc.out_dtype, plain,
+                  [p](int64_t row, ReferenceRow out) { (void)p.attend(row, out); }});
+        return plain;
+    }
+    const Images images = c4_images(plain);
+    b.output({"out", *p.desc.out_dtype, images.shape(), [=](int64_t row, ReferenceRow out) {
+                  images.block_of_heads(row, p.desc.dim_v, out,
+                                        [&](int64_t token, int64_t head, ReferenceRow whole) {
+                                            (void)p.attend(token * p.desc.heads + head, whole);
+                                        });
+              }});
+    return images.shape();
+}
+
+void expect_cache(Builder &b, const std::array<Input, 4> &cache) {
+    for (std::size_t i = 0; i < cache.size(); i++) {
+        if (const Input &array = cache[i]) {
+            b.output({cache_names[i], array->dtype, array->shape, [array](int64_t row, ReferenceRow out) {
+                          const int64_t width = std::ssize(out.values);
+                          std::ranges::copy(values_of(*array, row * width, width), out.values.begin());
+                      }});
+        }
+    }
 }
 
 } // namespace
@@ -246,8 +216,7 @@ void attention_case(Builder &b) {
     const DType out_dtype = b.keys.dtype("out", b.dtype);
     const int cache = b.keys.choice("cache", {"none", "flat", "paged"}, 0);
     const bool cached = cache == 1;
-    const auto format =
-        static_cast<KvFormat>(b.keys.choice("kv_format", {"floats", "int8", "fp8", "q8_0", "q4_0"}, 0));
+    const auto format = read_kv_format(b.keys, "kv_format");
     const bool floats = format == KvFormat::floats;
     b.made.compute = b.keys.dtype("compute", b.dtype);
     const int heads = b.keys.size("heads");
@@ -266,6 +235,8 @@ void attention_case(Builder &b) {
             .window = b.keys.size("window", 0),
             .softcap = static_cast<float>(b.keys.number("softcap", 0)),
             .page = cache == 2 ? b.keys.positive("page", 16) : 0,
+            .c4_values = b.keys.flag("c4_values"),
+            .c4_out = b.keys.flag("c4_out"),
             .lse = b.keys.flag("lse", true),
             .queries = Range::exactly(p.queries)};
     b.check(desc);
@@ -285,12 +256,19 @@ void attention_case(Builder &b) {
     const bool aligned = b.made.placement.keeps_alignment(step) && dim % step == 0 && desc.dim_v % step == 0;
     desc.aligned = aligned || (!floats && !p.k->scales);
 
-    b.set_tolerance({b.dtype, kv_dtype, out_dtype, desc.compute, desc.mask});
+    std::optional<Appended> appended;
+    if (b.keys.flag("rope", b.inputs.has("new_k"))) {
+        appended.emplace(b, p);
+    }
+    if (cached && (appended || desc.c4_values || !floats)) {
+        throw BadInput("cache=flat takes floats, without rope or c4_values; cache=none is the same layout");
+    }
+
+    b.set_tolerance({b.dtype, kv_dtype, out_dtype, desc.compute, desc.mask}, appended.has_value());
     count_work(b, p);
     const Shape axes = p.query_axes();
-    const Shape out_shape{axes[0], axes[1], heads, desc.dim_v};
+    const Shape out_shape = expect_out(b, p);
     const Shape lse_shape{axes[0], axes[1], heads};
-    b.output({"out", out_dtype, out_shape, [p](int64_t row, ReferenceRow out) { (void)p.attend(row, out); }});
     if (desc.lse) {
         b.output({"lse", DType::f32, lse_shape, [p](int64_t row, ReferenceRow out) {
                       for (int head = 0; head < p.desc.heads; head++) {
@@ -301,27 +279,41 @@ void attention_case(Builder &b) {
                   }});
     }
 
-    b.runs(
-        desc,
-        [=](Rig &rig) {
-            Attention::Args args{rig.input(p.q),
-                                 {},
-                                 {},
-                                 rig.input(p.kv_len),
-                                 rig.input(p.q_pos),
-                                 rig.input(p.mask),
-                                 rig.input(p.sinks),
-                                 rig.input(p.slopes),
-                                 rig.output("out", out_dtype, out_shape),
-                                 p.desc.lse ? rig.output("lse", DType::f32, lse_shape, {}, true) : Tensor()};
-            args.q_offsets = rig.input(p.q_offsets);
-            place_cache(rig, p, args);
-            if (cached) {
-                use_cache(rig, p, args);
-            }
-            return args;
-        },
-        desc.aligned);
+    const Input table = page_table_for(p);
+    const Input lengths = lengths_for(p);
+    auto before = laid_out(p, *p.k, *p.v, table);
+    if (appended) {
+        expect_cache(b, std::exchange(before, laid_out(p, *appended->k, *appended->v, table)));
+    }
+    const auto operands = [=](Rig &rig) {
+        Attention::Args args{.q = rig.input(appended ? appended->q : p.q),
+                             .kv_len = rig.input(lengths),
+                             .q_pos = rig.input(p.q_pos),
+                             .mask = rig.input(p.mask),
+                             .sinks = rig.input(p.sinks),
+                             .slopes = rig.input(p.slopes),
+                             .out = rig.output("out", out_dtype, out_shape),
+                             .lse =
+                                 p.desc.lse ? rig.output("lse", DType::f32, lse_shape, {}, true) : Tensor(),
+                             .page_table = rig.input(table),
+                             .q_offsets = rig.input(p.q_offsets)};
+        const std::array tensors{&args.k, &args.v, &args.k_scale, &args.v_scale};
+        for (std::size_t i = 0; i < tensors.size(); i++) {
+            const Input &array = before[i];
+            *tensors[i] = appended && array ? rig.output(cache_names[i], array->dtype, array->shape, array)
+                                            : rig.input(array);
+        }
+        if (appended) {
+            args.new_k = rig.input(appended->new_k);
+            args.new_v = rig.input(appended->new_v);
+            args.rotation = appended->rotation.place(rig);
+        }
+        if (cached) {
+            use_cache(rig, p, args);
+        }
+        return args;
+    };
+    b.runs(desc, operands, desc.aligned);
 }
 
 } // namespace trefoil::tools

@@ -2,6 +2,8 @@
 
 #include "harness/cases/quantized.h"
 
+#include "harness/cases/quantized.h"
+
 namespace trefoil::tools {
 
 Cached::Cached(Builder &b, const std::string &name, KvFormat format, DType dtype, const Shape &shape,
@@ -35,6 +37,27 @@ std::vector<double> Cached::row(int64_t index) const {
 
 double Cached::row_bytes() const {
     return static_cast<double>(stored->shape[3] * size_of(stored->dtype) + (scales ? 4 : 0));
+}
+
+Cached Cached::with_rows(const std::map<int64_t, std::vector<double>> &rows) const {
+    Array changed = *stored;
+    std::optional<Array> changed_scales = scales ? std::optional(*scales) : std::nullopt;
+    for (auto [index, values] : rows) {
+        if (format != KvFormat::floats) {
+            const QuantizedRow quantized(format, values);
+            values.assign(quantized.bytes.begin(), quantized.bytes.end());
+            if (quantized.scale) {
+                changed_scales->set(index, *quantized.scale);
+            }
+        }
+        for (int64_t i = 0; i < std::ssize(values); i++) {
+            changed.set(index * std::ssize(values) + i, values[i]);
+        }
+    }
+    Cached made = *this;
+    made.stored = std::make_shared<Array>(std::move(changed));
+    made.scales = scales ? std::make_shared<Array>(std::move(*changed_scales)) : nullptr;
+    return made;
 }
 
 Cached Cached::in_pages(const Array &table, int64_t page, int64_t pool) const {

@@ -16,6 +16,8 @@ struct Cached {
     [[nodiscard]] double row_bytes() const;
     /// The same tokens in a pool, at the pages that `table` [B, pages] names. All else there is NaN.
     [[nodiscard]] Cached in_pages(const Array &table, int64_t page, int64_t pool) const;
+    /// With other values in some rows, stored as a kernel should store them.
+    [[nodiscard]] Cached with_rows(const std::map<int64_t, std::vector<double>> &rows) const;
 
     KvFormat format;
     int64_t dim;

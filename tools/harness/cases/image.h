@@ -11,6 +11,9 @@ inline Layout read_layout(Keys &keys, const std::string &key, Layout fallback) {
         keys.choice(key, {"nchw", "nhwc", "nc4hw4", "c4nhw4"}, static_cast<int>(fallback)));
 }
 
+/// Gives one head of one token.
+using HeadReference = std::function<void(int64_t token, int64_t head, ReferenceRow)>;
+
 /// Pixels count along n, h and w. Without a layout they are the rows of a matrix.
 struct Images {
     struct Place {
@@ -53,6 +56,22 @@ struct Images {
             return {block / area / blocks() * area + block % area, block / area % blocks() * 4 + index % 4};
         default:
             return {block % (n * area), block / (n * area) * 4 + index % 4};
+        }
+    }
+
+    /// One block of four channels, where the channels of a pixel are heads of `dim`.
+    void block_of_heads(int64_t block, int64_t dim, ReferenceRow out, const HeadReference &reference) const {
+        const auto [token, first] = place(4 * block);
+        std::vector<double> values;
+        std::vector<double> terms;
+        for (int64_t channel = first; channel < std::min(first + 4, c); channel++) {
+            if (channel == first || channel % dim == 0) {
+                values.assign(dim, 0);
+                terms.assign(dim, 0);
+                reference(token, channel / dim, {values, terms});
+            }
+            out.values[channel - first] = values[channel % dim];
+            out.term_squares[channel - first] = terms[channel % dim];
         }
     }
 

@@ -38,26 +38,13 @@ struct Heads {
     int64_t tokens, count, dim;
 };
 
-/// Gives one head of one token.
-using HeadReference = std::function<void(int64_t token, int64_t head, ReferenceRow)>;
-
 void expect_heads(Builder &b, const std::string &name, const Heads &heads, const HeadReference &reference) {
     b.output({name, b.dtype, heads.shape(), [=](int64_t row, ReferenceRow out) {
                   if (!heads.c4) {
                       reference(row / heads.count, row % heads.count, out);
                       return;
                   }
-                  std::vector<double> values(heads.dim);
-                  std::vector<double> terms(heads.dim);
-                  const auto [token, first] = heads.images().place(4 * row);
-                  for (int64_t channel = first; channel < std::min(first + 4, heads.count * heads.dim);
-                       channel++) {
-                      if (channel == first || channel % heads.dim == 0) {
-                          reference(token, channel / heads.dim, {values, terms});
-                      }
-                      out.values[channel - first] = values[channel % heads.dim];
-                      out.term_squares[channel - first] = terms[channel % heads.dim];
-                  }
+                  heads.images().block_of_heads(row, heads.dim, out, reference);
               }});
 }
 

@@ -1,0 +1,221 @@
+#include "ops/attention_problem.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/image.h"
+
+namespace trefoil::detail {
+namespace {
+
+constexpr int max_dim = 576;
+/// With these bounds no sum of a position, a count and a window leaves an int.
+constexpr int64_t max_position = 1 << 30;
+constexpr int64_t max_count = 1 << 29;
+
+/// The descriptor, checked and with its defaults filled in.
+AttentionDesc completed(AttentionDesc desc) {
+    desc.kv_heads = desc.kv_heads != 0 ? desc.kv_heads : desc.heads;
+    desc.dim_v = desc.dim_v != 0 ? desc.dim_v : desc.dim;
+    require_between("heads", desc.heads, 1, 1 << 16);
+    require_between("kv_heads", desc.kv_heads, 1, desc.heads);
+    require(desc.heads % desc.kv_heads == 0, "kv_heads is ", desc.kv_heads, ", but must divide heads, ",
+            desc.heads);
+    require_between("dim", desc.dim, 1, max_dim);
+    require_between("dim_v", desc.dim_v, 1, max_dim);
+    require_between("window", desc.window, 0, INT32_MAX);
+    require_finite("scale", desc.scale.value_or(0));
+    require_not_negative("softcap", desc.softcap);
+    require_float("dtype", desc.dtype);
+    require_float("out_dtype", desc.out_dtype);
+    require_float("compute", desc.compute);
+    require_float("mask", desc.mask);
+    require(desc.mask || !desc.slopes, "slopes need a mask");
+    require_range("queries", desc.queries);
+
+    require_between("page", desc.page, 0, max_count);
+    require(!desc.c4_values || desc.kv_format == KvFormat::floats, "c4_values needs KvFormat::floats");
+    require(!desc.rotation || !desc.c4_values, "rotation cannot write a cache with c4_values");
+    require(!desc.rotation || !desc.q_pos, "rotation appends the last keys, so it cannot have q_pos");
+
+    desc.kv_dtype = KvEncoding("kv_", desc.kv_format, desc.kv_dtype, desc.dtype).dtype();
+    desc.out_dtype = desc.out_dtype.value_or(desc.dtype);
+    desc.compute = desc.compute.value_or(desc.dtype);
+    desc.scale = desc.scale.value_or(1 / std::sqrt(desc.dim));
+    return desc;
+}
+
+/// The shape of [sequences, tokens, heads, channels] in a layout.
+Dims shape_of(bool c4, const Dims &plain) {
+    return c4 ? Axes::of("layout", Layout::c4nhw4)
+                    .shape(saturating_product(plain[0], plain[1]), plain[2] * plain[3], 1, 1)
+              : plain;
+}
+
+std::array<int64_t, 3> strides_of(bool c4, const Tensor &tensor, const Dims &sequences_and_tokens) {
+    const auto [first, second, third] = outer_strides<3>(tensor);
+    const int64_t sequence = sequences_and_tokens[0] > 1 ? sequences_and_tokens[1] * second : 0;
+    return c4 ? std::array{sequence, second, first} : std::array{first, second, third};
+}
+
+} // namespace
+
+AttentionProblem::AttentionProblem(const AttentionDesc &given)
+    : desc(completed(given)), cache_("kv_", given.kv_format, given.kv_dtype, given.dtype),
+      k_width_(cache_.width("dim", desc.dim)), v_width_(cache_.width("dim_v", desc.dim_v)) {
+    if (desc.rotation) {
+        rotation.emplace(*desc.rotation, desc.dim, desc.dim_v);
+        // Several workgroups may write one key, so each word must take a single store.
+        require(!cache_.has_scales() || (desc.aligned && rotation->whole_octets()),
+                "rotation into an int8 or fp8 cache needs aligned, and dim, dim_v and each side of the pairs "
+                "in multiples of 8");
+    }
+}
+
+Constants AttentionProblem::constants(bool with_rotation) const {
+    const auto element_bytes = static_cast<int64_t>(size_of(cache_.dtype()));
+    const bool rotates = with_rotation && rotation;
+    Constants constants = rotates ? rotation->constants(cache_).set("READS_OWN_WRITES", true)
+                                  : Rotation::absent().with(cache_.constants());
+    return constants.set("HEADS", desc.heads)
+        .set("GROUP_HEADS", desc.heads / desc.kv_heads)
+        .set("DIM", desc.dim)
+        .set("DIM_V", desc.dim_v)
+        .set("Q_TYPE", desc.dtype)
+        .set("RESULT_TYPE", *desc.out_dtype)
+        .set_optional("MASK", desc.mask)
+        .set("NATURAL_SCORES", desc.mask.has_value())
+        .set("APPENDS_SCALES", rotates && cache_.has_scales())
+        .set("C4_VALUES", desc.c4_values)
+        .set("C4_RESULT", desc.c4_out)
+        .set("K_ROW_BYTES", k_width_ * element_bytes)
+        .set("V_ROW_BYTES", v_width_ * element_bytes)
+        .set("PAGE", desc.page)
+        .set("RAGGED", desc.ragged)
+        .set_float("SCALE", *desc.scale)
+        .set("CAUSAL", desc.causal)
+        .set("WINDOW", std::min<int64_t>(desc.window, max_position))
+        .set("MAX_POSITION", max_position)
+        .set("HAS_SOFTCAP", desc.softcap > 0)
+        .set_float("SOFTCAP", desc.softcap)
+        .set("HAS_KV_LEN", desc.kv_len)
+        .set("HAS_Q_POS", desc.q_pos)
+        .set("HAS_SINKS", desc.sinks)
+        .set("HAS_SLOPES", desc.slopes)
+        .set("HAS_LSE", desc.lse);
+}
+
+int64_t AttentionProblem::sequences(const AttentionDesc::Args &args) const {
+    return desc.ragged ? args.q_offsets.shape[0] - 1 : args.q.shape[0];
+}
+
+int64_t AttentionProblem::keys_in(const AttentionDesc::Args &args) const {
+    return desc.page > 0 ? args.page_table.shape[1] * desc.page : args.k.shape[1];
+}
+
+void AttentionProblem::check_cache(const AttentionDesc::Args &args, Operands &operands) const {
+    const auto cached = [&](const char *name, const Tensor &tensor, std::optional<DType> dtype,
+                            const Dims &shape, LastAxis last = LastAxis::contiguous) {
+        if (rotation) {
+            operands.output(name, tensor, dtype, shape, {}, last);
+        } else {
+            operands.input(name, tensor, dtype, shape, last);
+        }
+    };
+    const bool paged = desc.page > 0;
+    cached("k", args.k, desc.kv_dtype,
+           {paged ? any : sequences(args), paged ? desc.page : any, desc.kv_heads, k_width_});
+    const Dims rows{args.k.shape[0], args.k.shape[1], desc.kv_heads};
+    cached("v", args.v, desc.kv_dtype, shape_of(desc.c4_values, {rows[0], rows[1], rows[2], v_width_}));
+    cached("k_scale", args.k_scale, cache_.scale_dtype(), rows, LastAxis::strided);
+    cached("v_scale", args.v_scale, cache_.scale_dtype(), rows, LastAxis::strided);
+    operands.input("page_table", args.page_table, when(paged, DType::i32), {sequences(args), any});
+    require(!paged || rows[0] > 0 || args.page_table.elements() == 0,
+            "k has no page, but page_table names some");
+    cache_.check_rows("k", args.k);
+    cache_.check_rows("v", args.v);
+    require_countable("keys", keys_in(args), max_count);
+}
+
+void AttentionProblem::check_rotation(const AttentionDesc::Args &args, Operands &operands) const {
+    const Dims &q = args.q.shape;
+    const auto dtype = when(rotation.has_value(), desc.dtype);
+    operands.input("new_k", args.new_k, dtype, {q[0], q[1], desc.kv_heads, desc.dim});
+    operands.input("new_v", args.new_v, dtype, {q[0], q[1], desc.kv_heads, desc.dim_v});
+    if (rotation) {
+        rotation->check(args.rotation, saturating_product(q[0], q[1]), operands);
+    } else {
+        Rotation::check_absent(args.rotation, operands);
+    }
+}
+
+Call AttentionProblem::check(const AttentionDesc::Args &args, Operands &operands) const {
+    operands.input("q", args.q, desc.dtype, {desc.ragged ? 1 : any, any, desc.heads, desc.dim});
+    operands.input("q_offsets", args.q_offsets, when(desc.ragged, DType::i32), {any});
+    require(!desc.ragged || args.q_offsets.shape[0] > 0,
+            "q_offsets is empty, but needs an offset past the last sequence");
+    const int64_t batch = sequences(args);
+    const int64_t outer = args.q.shape[0];
+    const int64_t queries = args.q.shape[1];
+    check_cache(args, operands);
+    check_rotation(args, operands);
+    operands.input("kv_len", args.kv_len, when(desc.kv_len, DType::i32), {batch});
+    operands.input("q_pos", args.q_pos, when(desc.q_pos, DType::i32), {batch});
+    operands.input(
+        "mask", args.mask, desc.mask,
+        {args.mask.shape[0] == 1 ? 1 : outer, args.mask.shape[1] == 1 ? 1 : desc.heads, queries, any});
+    operands.input("sinks", args.sinks, when(desc.sinks, DType::f32), {desc.heads});
+    operands.input("slopes", args.slopes, when(desc.slopes, DType::f32), {desc.heads});
+    operands.output("out", args.out, desc.out_dtype,
+                    shape_of(desc.c4_out, {outer, queries, desc.heads, desc.dim_v}));
+    operands.output("lse", args.lse, when(desc.lse, DType::f32), {outer, queries, desc.heads});
+    require(args.lse.dense(), "lse must be dense");
+    require_in_range("the number of queries", queries, desc.queries);
+    require_countable("heads of queries", args.q.elements() / desc.dim, max_count);
+    require_countable("heads of sequences", batch * desc.heads, max_count);
+    // A ragged batch counts as sequences of the mean length.
+    const int64_t rows =
+        (desc.ragged ? ceil_div(queries, std::max<int64_t>(batch, 1)) : queries) * group_heads();
+    return {rows, cache_.has_blocks() || (rows_aligned(args.k) && (desc.c4_values || rows_aligned(args.v)))};
+}
+
+AttentionArgs AttentionProblem::arguments(const AttentionDesc::Args &args, const Span &table) const {
+    AttentionArgs values{.q = args.q,
+                         .k = args.k,
+                         .v = args.v,
+                         .k_scale = args.k_scale,
+                         .v_scale = args.v_scale,
+                         .page_table = args.page_table,
+                         .q_offsets = args.q_offsets,
+                         .kv_len = args.kv_len,
+                         .q_pos = args.q_pos,
+                         .mask = args.mask,
+                         .sinks = args.sinks,
+                         .slopes = args.slopes,
+                         .result = args.out,
+                         .lse = args.lse,
+                         .new_k = args.new_k,
+                         .new_v = args.new_v,
+                         .written_k = args.k,
+                         .written_v = args.v,
+                         .written_k_scale = args.k_scale,
+                         .written_v_scale = args.v_scale,
+                         .batch = sequences(args),
+                         .queries = args.q.shape[1],
+                         .keys = keys_in(args),
+                         .mask_width = args.mask.shape[3],
+                         .q_strides = outer_strides<3>(args.q),
+                         .k_strides = outer_strides<3>(args.k),
+                         .v_strides = strides_of(desc.c4_values, args.v, args.k.shape),
+                         .mask_strides = outer_strides<3>(args.mask),
+                         .result_strides = strides_of(desc.c4_out, args.out, args.q.shape),
+                         .k_scale_strides = outer_strides<3>(args.k_scale),
+                         .v_scale_strides = outer_strides<3>(args.v_scale),
+                         .new_k_strides = outer_strides<3>(args.new_k),
+                         .new_v_strides = outer_strides<3>(args.new_v),
+                         .paging = {args.k.shape[0], outer_strides<1>(args.page_table)[0]}};
+    Rotation::fill(values, args.rotation, table);
+    return values;
+}
+
+} // namespace trefoil::detail
