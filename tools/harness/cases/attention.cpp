@@ -181,7 +181,7 @@ std::array<Input, 4> laid_out(const Problem &p, Cached k, Cached v, const Input 
 
 Shape expect_out(Builder &b, const Problem &p) {
     const Shape axes = p.query_axes();
-    const Shape plain{axes[0], axes[1], p.desc.heads, p.desc.dim_v};
+    Shape plain{axes[0], axes[1], p.desc.heads, p.desc.dim_v};
     if (!p.desc.c4_out) {
         b.output({"out", *p.desc.out_dtype, plain,
                   [p](int64_t row, ReferenceRow out) { (void)p.attend(row, out); }});
