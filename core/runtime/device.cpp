@@ -37,8 +37,8 @@ void check_limits(const Limits &limits) {
 
 DeviceState::DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options)
     : backend(std::move(opened)), capabilities(limited(backend->capabilities(), options.limits)),
-      programs(*backend,
-               options.cache_dir ? std::filesystem::path(*options.cache_dir) : default_cache_dir()) {}
+      programs(*backend, options.cache_dir ? std::filesystem::path(*options.cache_dir) : default_cache_dir(),
+               options.cache_bytes) {}
 
 std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
     if (bytes > capabilities.max_allocation) {

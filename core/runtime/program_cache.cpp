@@ -2,6 +2,7 @@
 // The cache only saves time: a file that is damaged or cannot be written costs a compilation, no more.
 #include "runtime/program_cache.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -54,6 +55,41 @@ void write_binary(const fs::path &folder, const std::string &key, std::span<cons
     fs::remove(draft, error);
 }
 
+void note_use(const fs::path &file) {
+    std::error_code ignored;
+    fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
+}
+
+/// The folder may hold the user's own files too, so only names of this form count:
+/// trefoil_<kernel>-<hash>-<hash>, and a number after a draft.
+bool is_program(const std::string &name) {
+    const std::size_t hashes = name.find('-');
+    return name.starts_with("trefoil_") && std::ranges::count(name, '-') == 2 && name.size() - hashes > 24 &&
+           name.find_first_not_of("0123456789abcdef-.", hashes) == std::string::npos;
+}
+
+/// Deletes the programs that were used longest ago, until the rest fit.
+void trim(const fs::path &folder, uint64_t most_bytes) {
+    std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> programs;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        std::error_code gone;
+        const uint64_t bytes = entry->file_size(gone);
+        if (!gone && is_program(entry->path().filename().string())) {
+            programs.emplace_back(entry->last_write_time(gone), bytes, entry->path());
+        }
+    }
+    std::ranges::sort(programs, std::greater());
+    uint64_t total = 0;
+    for (const auto &[time, bytes, path] : programs) {
+        total += bytes;
+        if (total > most_bytes) {
+            fs::remove(path, error);
+        }
+    }
+}
+
 } // namespace
 
 fs::path default_cache_dir() {
@@ -70,8 +106,9 @@ fs::path default_cache_dir() {
     return {};
 }
 
-ProgramCache::ProgramCache(BackendDevice &backend, fs::path folder)
-    : backend_(backend), folder_(std::move(folder)), compiler_(backend.compiler_identity()) {}
+ProgramCache::ProgramCache(BackendDevice &backend, fs::path folder, uint64_t folder_bytes)
+    : backend_(backend), folder_(std::move(folder)), folder_bytes_(folder_bytes),
+      compiler_(backend.compiler_identity()) {}
 
 const Program &ProgramCache::get(const std::string &source, const Signature &signature) {
     const std::string identity = text(file_version, "\n", compiler_, "\n", source);
@@ -96,6 +133,7 @@ std::unique_ptr<Program> ProgramCache::build(const std::string &key, const std::
         try {
             auto program = backend_.load(stored, signature);
             from_disk_++;
+            note_use(folder_ / key);
             return program;
         } catch (const Failure &) { // NOLINT(bugprone-empty-catch)
             // A driver may refuse a binary of its own making. If the fault lies elsewhere, it recurs below.
@@ -106,6 +144,7 @@ std::unique_ptr<Program> ProgramCache::build(const std::string &key, const std::
     compiled_++;
     if (!folder_.empty()) {
         write_binary(folder_, key, binary);
+        trim(folder_, folder_bytes_);
     }
     return program;
 }

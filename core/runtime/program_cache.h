@@ -15,7 +15,7 @@ std::filesystem::path default_cache_dir();
 class ProgramCache {
   public:
     /// With an empty `folder`, nothing is stored.
-    ProgramCache(BackendDevice &backend, std::filesystem::path folder);
+    ProgramCache(BackendDevice &backend, std::filesystem::path folder, uint64_t folder_bytes);
 
     /// Threads that ask for the same program at once share one compilation.
     const Program &get(const std::string &source, const Signature &signature);
@@ -33,6 +33,7 @@ class ProgramCache {
 
     BackendDevice &backend_;
     std::filesystem::path folder_;
+    uint64_t folder_bytes_;
     std::string compiler_;
     std::mutex mutex_;
     std::map<std::string, Entry> entries_;

@@ -21,8 +21,10 @@ struct TemporaryFolder {
 
 /// Opens the device anew, as a restarted engine would, checks one op, and returns how many programs it
 /// compiled.
-int compiles_with(const fs::path &cache, const std::string &problem = "glu rows=2 width=8") {
-    const Device restarted = open_again({.limits = {.matrix = false}, .cache_dir = cache});
+int compiles_with(const fs::path &cache, const std::string &problem = "glu rows=2 width=8",
+                  uint64_t bytes = UINT64_MAX) {
+    const Device restarted =
+        open_again({.limits = {.matrix = false}, .cache_dir = cache, .cache_bytes = bytes});
     const tools::Case made = random_case(problem);
     tools::Rig rig(restarted, {});
     made.bind(rig, "").encode();
@@ -52,6 +54,26 @@ TEST_CASE("programs are stored, and a damaged file is compiled again", "[runtime
     }
     CHECK(compiles_with(cache.path) == 1);
     CHECK(compiles_with(cache.path) == 0);
+}
+
+TEST_CASE("a full cache loses the program used longest ago, and none of the user's files", "[runtime]") {
+    const TemporaryFolder cache;
+    const auto of_width = [](int width) { return fmt::format("glu rows=2 width={}", width); };
+    compiles_with(cache.path, of_width(16));
+    const uint64_t room_for_two = fs::file_size(*fs::directory_iterator(cache.path)) * 5 / 2;
+    compiles_with(cache.path, of_width(24));
+    const fs::path notes = cache.path / "trefoil_notes-2026-01.txt";
+    std::ofstream(notes) << std::string(room_for_two, 'x');
+    for (const auto &file : fs::directory_iterator(cache.path)) {
+        fs::last_write_time(file, file.last_write_time() - std::chrono::hours(1));
+    }
+
+    CHECK(compiles_with(cache.path, of_width(16), room_for_two) == 0);
+    CHECK(compiles_with(cache.path, of_width(32), room_for_two) == 1);
+    CHECK(fs::exists(notes));
+    CHECK(compiles_with(cache.path, of_width(16)) == 0);
+    CHECK(compiles_with(cache.path, of_width(32)) == 0);
+    CHECK(compiles_with(cache.path, of_width(24)) == 1);
 }
 
 TEST_CASE("a cache that cannot be written costs only time", "[runtime]") {

@@ -40,6 +40,8 @@ struct DeviceOptions {
     /// Where compiled programs are kept between runs; empty for nowhere. The default is
     /// $TREFOIL_CACHE_DIR, or else `trefoil` in the user's cache folder.
     std::optional<std::string> cache_dir;
+    /// Past this size, the programs there that were used longest ago are deleted.
+    uint64_t cache_bytes = uint64_t{1} << 30;
 };
 
 /// How the programs of this device's ops were obtained so far.
