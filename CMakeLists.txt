@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(trefoil VERSION 0.1.0 LANGUAGES CXX)
+project(trefoil VERSION 0.1.0 DESCRIPTION "GPU kernels for inference engines" LANGUAGES CXX)
 
 option(TREFOIL_TOOLS "Build trefoil-diff, trefoil-bench and trefoil-llm" ${PROJECT_IS_TOP_LEVEL})
+option(TREFOIL_INSTALL "Add the library to what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})
 option(TREFOIL_TESTS "Build the tests, and the tools that they run" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -23,8 +24,12 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 endif()
 
+set(least_shaderc 2025.2)
 add_subdirectory(core)
 add_subdirectory(backends)
+if(TREFOIL_INSTALL)
+    include(cmake/install.cmake)
+endif()
 if(TREFOIL_TOOLS OR TREFOIL_TESTS)
     add_subdirectory(tools)
 endif()

@@ -1,7 +1,7 @@
 # Only headers are needed from OpenCL and CUDA: their libraries are opened at run time.
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
-    pkg_check_modules(shaderc QUIET IMPORTED_TARGET GLOBAL shaderc>=2025.2)
+    pkg_check_modules(shaderc QUIET IMPORTED_TARGET GLOBAL shaderc>=${least_shaderc})
 endif()
 find_package(VulkanHeaders 1.4.311 QUIET CONFIG)
 find_path(VOLK_INCLUDE_DIR volk.c)
@@ -50,7 +50,7 @@ if(TREFOIL_VULKAN)
     list(JOIN names "\n" macros)
     file(CONFIGURE OUTPUT generated/volk_names.h CONTENT "#pragma once\n${macros}\n")
 
-    target_link_libraries(trefoil PRIVATE Vulkan::Headers PkgConfig::shaderc)
+    target_link_libraries(trefoil PRIVATE $<BUILD_INTERFACE:Vulkan::Headers> PkgConfig::shaderc)
     target_include_directories(trefoil SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated ${VOLK_INCLUDE_DIR} ${VMA_INCLUDE_DIR})
     target_compile_definitions(trefoil PRIVATE TREFOIL_SHADERC_VERSION="${shaderc_VERSION}")
 endif()

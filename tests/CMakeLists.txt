@@ -55,6 +55,10 @@ if(required)
     add_labelled_test(example tools trefoil-example)
 endif()
 
+# Built here only so that the linter sees it.
+add_library(trefoil-engine OBJECT EXCLUDE_FROM_ALL engine/engine.cpp)
+target_link_libraries(trefoil-engine PRIVATE trefoil::trefoil)
+
 # These call the backends' compilers directly, for devices that the machine need not have.
 if(cuda IN_LIST built OR vulkan IN_LIST built)
     add_catch_program(trefoil-compile-tests compile Catch2::Catch2WithMain)
