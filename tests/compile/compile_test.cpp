@@ -68,8 +68,10 @@ TEST_CASE("NVRTC compiles the decoder of every weight format", "[cuda]") {
 }
 
 TEST_CASE("NVRTC compiles linear's other forms, and every kind of cache", "[cuda]") {
-    for (const auto &[name, part] :
-         {std::pair{"linear_forms", "_16x"}, {"caches", "direct"}, {"caches", "wgmma_128_a"}}) {
+    for (const auto &[name, part] : {std::pair{"linear_forms", "_16x"},
+                                     {"caches", "matrix_decode"},
+                                     {"caches", "direct"},
+                                     {"caches", "wgmma_128_a"}}) {
         Capabilities hopper = nvidia(90, 227 * 1024);
         hopper.wgmma = name == std::string_view("caches");
         compile_variants(suite(name), Api::cuda, hopper, part,
