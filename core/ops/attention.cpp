@@ -28,9 +28,7 @@ template <> class Planner<AttentionDesc> : public Plan {
     static constexpr const char *name = "attention";
 
     Planner(const Capabilities &capabilities, const AttentionDesc &desc)
-        : capabilities_(capabilities), problem_(desc),
-          kernels_(attention_kernels(capabilities, problem_.desc,
-                                     problem_.rotation ? problem_.rotation->team() : 1)) {
+        : capabilities_(capabilities), problem_(desc), kernels_(attention_kernels(capabilities, problem_)) {
         sizes = {desc.ragged ? 0 : saturating_product(desc.queries.min, problem_.group_heads()),
                  saturating_product(desc.queries.max, problem_.group_heads())};
         always_aligned = problem_.always_aligned();

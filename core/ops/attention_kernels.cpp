@@ -25,14 +25,12 @@ constexpr int max_step_octets = 16; ///< Of K and V in flight in a thread.
 /// Whether the cache's values are the matrix unit's operands as they lie.
 bool holds_tiles(const AttentionDesc &desc) { return desc.kv_dtype == desc.compute && !desc.c4_values; }
 
-bool has_blocks(const AttentionDesc &desc) {
-    return desc.kv_format == KvFormat::q8_0 || desc.kv_format == KvFormat::q4_0;
-}
-
 /// The shared memory of kernels/attention/common_arrays.h, with its blocks staged at their widest.
-int64_t common_bytes(const AttentionDesc &desc, int64_t rows, int64_t threads) {
+int64_t common_bytes(const AttentionProblem &problem, int64_t rows, int64_t threads) {
     return 4 * (threads + 8 +
-                (desc.rotation ? rows * round_up(desc.dim, 8) + (has_blocks(desc) ? 17 * threads : 0) : 0));
+                (problem.rotation
+                     ? rows * round_up(problem.desc.dim, 8) + (problem.cache.has_blocks() ? 17 * threads : 0)
+                     : 0));
 }
 
 /// As in kernels/attention/runs.h.
@@ -40,10 +38,11 @@ int run_octets(const AttentionDesc &desc) {
     return desc.kv_format != KvFormat::floats && desc.dim % 16 == 0 && desc.dim_v % 16 == 0 ? 2 : 1;
 }
 
-std::optional<AttentionKernel> direct_kernel(const Capabilities &capabilities, const AttentionDesc &desc) {
-    const bool bytes = desc.kv_format == KvFormat::int8 || desc.kv_format == KvFormat::fp8;
+std::optional<AttentionKernel> direct_kernel(const Capabilities &capabilities,
+                                             const AttentionProblem &problem) {
+    const AttentionDesc &desc = problem.desc;
     const int run = run_octets(desc);
-    const int octet_words = desc.kv_dtype == DType::f32 ? 8 : bytes ? 2 : 4;
+    const int octet_words = desc.kv_dtype == DType::f32 ? 8 : problem.cache.has_scales() ? 2 : 4;
     const int value_subgroups = static_cast<int>(ceil_div(desc.dim_v, 2LL * max_sums));
     const int64_t value_octets = run * ceil_div(desc.dim_v, 64LL * run * value_subgroups);
     const int64_t key_octets = run * ceil_div(desc.dim, 32LL * run);
@@ -54,7 +53,7 @@ std::optional<AttentionKernel> direct_kernel(const Capabilities &capabilities, c
         // Mirrors the shared arrays of direct.k.
         const int64_t meeting = 8LL * subgroups / value_subgroups * (16 * value_octets * value_subgroups + 1);
         return 32 * subgroups <= capabilities.max_threads &&
-               16 * (64 * key_octets + meeting) + common_bytes(desc, 16, 32LL * subgroups) <=
+               16 * (64 * key_octets + meeting) + common_bytes(problem, 16, 32LL * subgroups) <=
                    capabilities.shared_bytes;
     };
     const int subgroups = key_tiles == 1 && fits(unit_subgroups) ? unit_subgroups : unit_subgroups / 2;
@@ -84,8 +83,9 @@ int most_consumers(const AttentionDesc &desc) {
     return holds_tiles(desc) && desc.dtype == desc.compute && std::max(desc.dim, desc.dim_v) <= 64 ? 3 : 2;
 }
 
-std::optional<AttentionKernel> wgmma_kernel(const Capabilities &capabilities, const AttentionDesc &desc,
+std::optional<AttentionKernel> wgmma_kernel(const Capabilities &capabilities, const AttentionProblem &problem,
                                             int consumers) {
+    const AttentionDesc &desc = problem.desc;
     const int rows = 64 * consumers;
     const int keys = desc.dim_v > 128 || desc.dim > 192 ? 64 : 128;
     const int threads = 128 * (consumers + 1);
@@ -99,7 +99,7 @@ std::optional<AttentionKernel> wgmma_kernel(const Capabilities &capabilities, co
                                    : desc.dtype != desc.compute ? 56
                                                                 : 40;
     // One warpgroup decodes blocks more slowly than two multiply them.
-    const bool starves = consumers > 1 && has_blocks(desc);
+    const bool starves = consumers > 1 && problem.cache.has_blocks();
     if (!capabilities.wgmma || starves || std::max(desc.dim, desc.dim_v) > max_whole_dim || stages < 2 ||
         threads > capabilities.max_threads) {
         return std::nullopt;
@@ -120,8 +120,9 @@ std::optional<AttentionKernel> wgmma_kernel(const Capabilities &capabilities, co
 }
 
 /// Shrinks a block until it fits the device's registers and shared memory, if it ever does.
-std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities, const AttentionDesc &desc,
-                                             MatrixBlock block) {
+std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities,
+                                             const AttentionProblem &problem, MatrixBlock block) {
+    const AttentionDesc &desc = problem.desc;
     const int lanes = capabilities.subgroup_size;
     const auto value_tiles = [&] { return ceil_div(desc.dim_v, 16LL * block.value_subgroups); };
     const bool splits_dim = desc.dim > max_whole_dim;
@@ -139,7 +140,7 @@ std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities, c
         const int64_t steps = step + (splits_dim ? 5LL * subgroups * block.keys : 0);
         const int64_t stage = std::max({steps, rows * k_pitch, int64_t{subgroups} * 80});
         const int64_t shared = 16 * (stage + (capabilities.tile_registers ? 0 : 128 * subgroups)) +
-                               4LL * (2 * rows + 9 * block.keys) + common_bytes(desc, rows, threads);
+                               4LL * (2 * rows + 9 * block.keys) + common_bytes(problem, rows, threads);
         const bool keys_fit = block.keys <= threads && block.keys * 16 / lanes <= max_scores &&
                               step <= int64_t{max_step_octets + 1} * threads;
         const bool too_wide = threads > capabilities.max_threads;
@@ -169,11 +170,12 @@ std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities, c
 }
 
 AttentionKernel portable_kernel(const Capabilities &capabilities, const char *name, int64_t wanted_rows,
-                                const AttentionDesc &desc) {
+                                const AttentionProblem &problem) {
+    const AttentionDesc &desc = problem.desc;
     constexpr int threads = 128;
     int rows = static_cast<int>(std::min<int64_t>(power_of_two_above(wanted_rows), 8));
     // Beside those and q, the shared arrays of portable.k take under 5.5 KiB.
-    while (rows * round_up(desc.dim, 8) * 4 + common_bytes(desc, 0, threads) >
+    while (rows * round_up(desc.dim, 8) * 4 + common_bytes(problem, 0, threads) >
                capabilities.shared_bytes - 5632 &&
            rows > 1) {
         rows /= 2;
@@ -189,8 +191,10 @@ AttentionKernel portable_kernel(const Capabilities &capabilities, const char *na
 
 } // namespace
 
-std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities, const AttentionDesc &desc,
-                                               int64_t head_threads) {
+std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities,
+                                               const AttentionProblem &problem) {
+    const AttentionDesc &desc = problem.desc;
+    const int64_t head_threads = problem.rotation ? problem.rotation->team() : 1;
     std::vector<AttentionKernel> kernels;
     const auto add = [&](std::optional<AttentionKernel> made, bool aligned) {
         if (made && made->threads >= head_threads &&
@@ -203,23 +207,22 @@ std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities,
         }
     };
     if (has_matrix_unit(capabilities, *desc.compute)) {
-        add(direct_kernel(capabilities, desc), true);
-        add(matrix_kernel(capabilities, desc, decode_block), true);
+        add(direct_kernel(capabilities, problem), true);
+        add(matrix_kernel(capabilities, problem, decode_block), true);
         if (!desc.rotation) {
-            add(wgmma_kernel(capabilities, desc, 1), true);
-            add(wgmma_kernel(capabilities, desc, most_consumers(desc)), true);
-            add(matrix_kernel(capabilities, desc, draft_block), true);
-            add(matrix_kernel(capabilities, desc, prefill_block), true);
+            add(wgmma_kernel(capabilities, problem, 1), true);
+            add(wgmma_kernel(capabilities, problem, most_consumers(desc)), true);
+            add(matrix_kernel(capabilities, problem, draft_block), true);
+            add(matrix_kernel(capabilities, problem, prefill_block), true);
         }
-        add(matrix_kernel(capabilities, desc, decode_block), false);
+        add(matrix_kernel(capabilities, problem, decode_block), false);
         if (!desc.rotation) {
-            add(matrix_kernel(capabilities, desc, prefill_block), false);
+            add(matrix_kernel(capabilities, problem, prefill_block), false);
         }
     }
-    const int group_heads = desc.heads / desc.kv_heads;
-    kernels.push_back(portable_kernel(capabilities, "portable_decode", group_heads, desc));
-    kernels.back().up_to = group_heads;
-    kernels.push_back(portable_kernel(capabilities, "portable_prefill", 8, desc));
+    kernels.push_back(portable_kernel(capabilities, "portable_decode", problem.group_heads(), problem));
+    kernels.back().up_to = problem.group_heads();
+    kernels.push_back(portable_kernel(capabilities, "portable_prefill", 8, problem));
     kernels.back().surveys = !desc.rotation;
     return kernels;
 }

@@ -1,8 +1,7 @@
 // The block sizes of the attention kernels that suit a device.
 #pragma once
 
-#include "ops/plan.h"
-#include "trefoil/attention.h"
+#include "ops/attention_problem.h"
 
 namespace trefoil::detail {
 
@@ -23,10 +22,9 @@ struct AttentionKernel {
     Constants constants;
 };
 
-/// The matrix tier, if it can run, before the portable tier; within each, few rows before many. `desc` has
-/// its defaults filled in. Its rotation takes `head_threads` for a head, and only kernels for few rows can
-/// hold one.
-std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities, const AttentionDesc &desc,
-                                               int64_t head_threads);
+/// The matrix tier, if it can run, before the portable tier; within each, few rows before many. Only kernels
+/// for few rows can hold a rotation.
+std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities,
+                                               const AttentionProblem &problem);
 
 } // namespace trefoil::detail

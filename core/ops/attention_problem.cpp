@@ -13,7 +13,7 @@ constexpr int max_dim = 576;
 constexpr int64_t max_position = 1 << 30;
 constexpr int64_t max_count = 1 << 29;
 
-/// The descriptor, checked and with its defaults filled in.
+/// The descriptor, checked and with its defaults filled in, except for the cache's type.
 AttentionDesc completed(AttentionDesc desc) {
     desc.kv_heads = desc.kv_heads != 0 ? desc.kv_heads : desc.heads;
     desc.dim_v = desc.dim_v != 0 ? desc.dim_v : desc.dim;
@@ -38,7 +38,6 @@ AttentionDesc completed(AttentionDesc desc) {
     require(!desc.rotation || !desc.c4_values, "rotation cannot write a cache with c4_values");
     require(!desc.rotation || !desc.q_pos, "rotation appends the last keys, so it cannot have q_pos");
 
-    desc.kv_dtype = KvEncoding("kv_", desc.kv_format, desc.kv_dtype, desc.dtype).dtype();
     desc.out_dtype = desc.out_dtype.value_or(desc.dtype);
     desc.compute = desc.compute.value_or(desc.dtype);
     desc.scale = desc.scale.value_or(1 / std::sqrt(desc.dim));
@@ -61,31 +60,32 @@ std::array<int64_t, 3> strides_of(bool c4, const Tensor &tensor, const Dims &seq
 } // namespace
 
 AttentionProblem::AttentionProblem(const AttentionDesc &given)
-    : desc(completed(given)), cache_("kv_", given.kv_format, given.kv_dtype, given.dtype),
-      k_width_(cache_.width("dim", desc.dim)), v_width_(cache_.width("dim_v", desc.dim_v)) {
+    : desc(completed(given)), cache("kv_", given.kv_format, given.kv_dtype, given.dtype),
+      k_width_(cache.width("dim", desc.dim)), v_width_(cache.width("dim_v", desc.dim_v)) {
+    desc.kv_dtype = cache.dtype();
     if (desc.rotation) {
         rotation.emplace(*desc.rotation, desc.dim, desc.dim_v);
         // Several workgroups may write one key, so each word must take a single store.
-        require(!cache_.has_scales() || (desc.aligned && rotation->whole_octets()),
+        require(!cache.has_scales() || (desc.aligned && rotation->whole_octets()),
                 "rotation into an int8 or fp8 cache needs aligned, and dim, dim_v and each side of the pairs "
                 "in multiples of 8");
     }
 }
 
 Constants AttentionProblem::constants(bool with_rotation) const {
-    const auto element_bytes = static_cast<int64_t>(size_of(cache_.dtype()));
+    const auto element_bytes = static_cast<int64_t>(size_of(cache.dtype()));
     const bool rotates = with_rotation && rotation;
-    Constants constants = rotates ? rotation->constants(cache_).set("READS_OWN_WRITES", true)
-                                  : Rotation::absent().with(cache_.constants());
+    Constants constants = rotates ? rotation->constants(cache).set("READS_OWN_WRITES", true)
+                                  : Rotation::absent().with(cache.constants());
     return constants.set("HEADS", desc.heads)
-        .set("GROUP_HEADS", desc.heads / desc.kv_heads)
+        .set("GROUP_HEADS", group_heads())
         .set("DIM", desc.dim)
         .set("DIM_V", desc.dim_v)
         .set("Q_TYPE", desc.dtype)
         .set("RESULT_TYPE", *desc.out_dtype)
         .set_optional("MASK", desc.mask)
         .set("NATURAL_SCORES", desc.mask.has_value())
-        .set("APPENDS_SCALES", rotates && cache_.has_scales())
+        .set("APPENDS_SCALES", rotates && cache.has_scales())
         .set("C4_VALUES", desc.c4_values)
         .set("C4_RESULT", desc.c4_out)
         .set("K_ROW_BYTES", k_width_ * element_bytes)
@@ -127,13 +127,13 @@ void AttentionProblem::check_cache(const AttentionDesc::Args &args, Operands &op
            {paged ? any : sequences(args), paged ? desc.page : any, desc.kv_heads, k_width_});
     const Dims rows{args.k.shape[0], args.k.shape[1], desc.kv_heads};
     cached("v", args.v, desc.kv_dtype, shape_of(desc.c4_values, {rows[0], rows[1], rows[2], v_width_}));
-    cached("k_scale", args.k_scale, cache_.scale_dtype(), rows, LastAxis::strided);
-    cached("v_scale", args.v_scale, cache_.scale_dtype(), rows, LastAxis::strided);
+    cached("k_scale", args.k_scale, cache.scale_dtype(), rows, LastAxis::strided);
+    cached("v_scale", args.v_scale, cache.scale_dtype(), rows, LastAxis::strided);
     operands.input("page_table", args.page_table, when(paged, DType::i32), {sequences(args), any});
     require(!paged || rows[0] > 0 || args.page_table.elements() == 0,
             "k has no page, but page_table names some");
-    cache_.check_rows("k", args.k);
-    cache_.check_rows("v", args.v);
+    cache.check_rows("k", args.k);
+    cache.check_rows("v", args.v);
     require_countable("keys", keys_in(args), max_count);
 }
 
@@ -176,7 +176,7 @@ Call AttentionProblem::check(const AttentionDesc::Args &args, Operands &operands
     // A ragged batch counts as sequences of the mean length.
     const int64_t rows =
         (desc.ragged ? ceil_div(queries, std::max<int64_t>(batch, 1)) : queries) * group_heads();
-    return {rows, cache_.has_blocks() || (rows_aligned(args.k) && (desc.c4_values || rows_aligned(args.v)))};
+    return {rows, cache.has_blocks() || (rows_aligned(args.k) && (desc.c4_values || rows_aligned(args.v)))};
 }
 
 AttentionArgs AttentionProblem::arguments(const AttentionDesc::Args &args, const Span &table) const {

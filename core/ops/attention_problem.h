@@ -15,7 +15,7 @@ class AttentionProblem {
     explicit AttentionProblem(const AttentionDesc &given);
 
     [[nodiscard]] int group_heads() const { return desc.heads / desc.kv_heads; }
-    [[nodiscard]] bool always_aligned() const { return desc.aligned || cache_.has_blocks(); }
+    [[nodiscard]] bool always_aligned() const { return desc.aligned || cache.has_blocks(); }
     [[nodiscard]] Constants constants(bool with_rotation) const;
 
     /// The call's size is its rows for one KV head of one sequence.
@@ -24,6 +24,7 @@ class AttentionProblem {
     [[nodiscard]] AttentionArgs arguments(const AttentionDesc::Args &args, const Span &table) const;
 
     AttentionDesc desc; ///< With its defaults filled in.
+    KvEncoding cache;
     std::optional<Rotation> rotation;
 
   private:
@@ -32,7 +33,6 @@ class AttentionProblem {
     void check_cache(const AttentionDesc::Args &args, Operands &operands) const;
     void check_rotation(const AttentionDesc::Args &args, Operands &operands) const;
 
-    KvEncoding cache_;
     int64_t k_width_;
     int64_t v_width_;
 };

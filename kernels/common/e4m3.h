@@ -3,8 +3,3 @@
 
 // From the high byte of each half.
 FN u32 e4m3_pair(u32 word) { return (word & 0x80008000u) | ((word >> 1) & 0x3f803f80u); }
-
-FN float e4m3_value(u32 byte) {
-    EXACT float value = f16_value(e4m3_pair(byte << 8)) * E4M3_FACTOR;
-    return value;
-}

@@ -2,8 +2,6 @@
 
 #include "harness/cases/quantized.h"
 
-#include "harness/cases/quantized.h"
-
 namespace trefoil::tools {
 
 Cached::Cached(Builder &b, const std::string &name, KvFormat format, DType dtype, const Shape &shape,
