@@ -40,6 +40,14 @@ struct Shape {
     bool overlaps = false;
 };
 
+/// Whether decoding takes so long that loads should be in flight meanwhile, at the price of a second round's
+/// registers.
+bool decodes_slowly(const WeightLayout &layout, Rung rung) {
+    const bool plain_integers =
+        layout.code == Code::integer && layout.bits % 4 == 0 && layout.planes.size() == 1;
+    return !layout.format.raw && (!rung.matrix || (layout.bits < 8 && !plain_integers));
+}
+
 /// Each workgroup stages all of x, so it takes several tiles as long as that loads the units evenly. Small
 /// workgroups fill the gaps between launches best, but a norm or a gather is worth doing only once on each
 /// unit.
@@ -66,15 +74,14 @@ Shape share_tiles(const Capabilities &capabilities, const Product &product, Rung
             best = shape;
         }
     }
+    // Slow decoding leaves no spare cycles for staging, and early launches fill the gaps of larger
+    // workgroups.
+    if (const Shape larger = shape_for(3); capabilities.dependent_launch && rung.matrix && rung.rows == 1 &&
+                                           decodes_slowly(*product.packed, rung) && matrices == 1 &&
+                                           larger.unit_groups >= 2 && cost(larger) < cost(best)) {
+        return larger;
+    }
     return best;
-}
-
-/// Whether decoding takes so long that loads should be in flight meanwhile, at the price of a second round's
-/// registers.
-bool decodes_slowly(const WeightLayout &layout, Rung rung) {
-    const bool plain_integers =
-        layout.code == Code::integer && layout.bits % 4 == 0 && layout.planes.size() == 1;
-    return !layout.format.raw && (!rung.matrix || (layout.bits < 8 && !plain_integers));
 }
 
 /// Whether kernels/linear/matvec_matrix.h gets IQ4_NL's values from shared memory. PTX has a faster way.

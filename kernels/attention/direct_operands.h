@@ -17,9 +17,9 @@ STRUCT(Couples) {
 #define CODE_UNIT E4M3_FACTOR
 #elif KV_FORMAT == SCALED_INT8
 #define CODE_UNIT 64.0f
-#define CODE_BASE 0x4c004c00u
+#define ZERO_CODES 0x4c804c80u
 #elif KV_FORMAT == BLOCKS_Q8_0
-#define CODE_BASE 0x64006400u
+#define ZERO_CODES 0x64806480u
 #endif
 
 // The even or the odd bytes of a word. An integer is placed in the mantissa of a constant, which then goes.
@@ -27,12 +27,24 @@ FN u32 code_pair(u32 word, int odd, u32 nibble) {
 #if KV_FORMAT == SCALED_FP8
     return e4m3_pair(odd == 1 ? word : word << 8);
 #elif KV_FORMAT == BLOCKS_Q4_0
-    return half2_sub(and_or(word >> (to_u32(8 * odd) + nibble), 0x000f000fu, 0x64006400u), 0x64086408u);
+    return half2_sub(and_xor(word >> (to_u32(8 * odd) + nibble), 0x000f000fu, 0x64006400u), 0x64086408u);
 #else
-    return half2_sub(and_or((word ^ 0x80808080u) >> (8 * odd), 0x00ff00ffu, CODE_BASE),
-                     CODE_BASE | 0x00800080u);
+    return half2_sub(and_xor(word >> (8 * odd), 0x00ff00ffu, ZERO_CODES), ZERO_CODES);
 #endif
 }
+
+// Byte i of one word and byte j of another.
+#if KV_FORMAT == SCALED_FP8 && defined(HAS_PERMUTE_BYTES)
+// With their signs extended they need only one mask.
+FN u32 byte_pair(u32 first, int i, u32 second, int j, u32 nibble) {
+    return (permute_bytes(first, second, to_u32(0xc480 + 0x11 * i + 0x1100 * j)) * 128u) & 0xbf80bf80u;
+}
+#else
+// They are the same byte of two words, or two apart in one word.
+FN u32 byte_pair(u32 first, int i, u32 second, int j, u32 nibble) {
+    return code_pair(i == j ? join_halves(first, second, i / 2) : first, i % 2, nibble);
+}
+#endif
 
 FN u32x4 query_pairs(u32x4 q) {
     return make_u32x4(join_halves(q.x, q.y, 0), join_halves(q.x, q.y, 1), join_halves(q.z, q.w, 0),
@@ -42,7 +54,8 @@ FN u32x4 query_pairs(u32x4 q) {
 FN u32x4 key_pairs(Raw raw) {
     u32 pairs[4];
     EACH(i, 4) {
-        pairs[i] = code_pair(word_of(raw.low, i / 2), i % 2, raw.low.w);
+        u32 word = word_of(raw.low, i / 2);
+        pairs[i] = byte_pair(word, i % 2, word, i % 2 + 2, raw.low.w);
         pairs[i] = HAS_SCALES == 1 ? pairs[i] : half2_mul(pairs[i], both_halves(raw.low.z, 0));
     }
     return make_u32x4(pairs[0], pairs[1], pairs[2], pairs[3]);
@@ -56,8 +69,9 @@ FN Couples coupled(Raw first, Raw second) {
 #endif
     Couples couples;
     EACH(i, 8) {
-        u32 bytes = join_halves(word_of(first.low, i / 4), word_of(second.low, i / 4), i / 2 % 2);
-        couples.channel[i] = half2_mul(code_pair(bytes, i % 2, first.low.w), scales);
+        u32 pair =
+            byte_pair(word_of(first.low, i / 4), i % 4, word_of(second.low, i / 4), i % 4, first.low.w);
+        couples.channel[i] = half2_mul(pair, scales);
     }
     return couples;
 }

@@ -62,11 +62,11 @@ ACCESSORS(u32, u32, u32)
 ACCESSORS(u32x2, u32x2, u32x2)
 ACCESSORS(u32x4, u32x4, u32x4)
 
-// Sets the bits of byte i that `mask` has, while other threads may set the rest.
+// Sets the bits of byte i that `mask` has, while other threads may set the rest, or these to the same.
 FN void replace_bits(ptr p, int i, u32 mask, u32 bits) {
     int shift = 8 * (address_bits(p + i) & 3);
     GLOBAL u32 * word = (GLOBAL u32 *)(p + i - shift / 8);
-    atomic_and(word, ~(mask << shift));
+    atomic_and(word, ~((mask & ~bits) << shift));
     atomic_or(word, (bits & mask) << shift);
 }
 

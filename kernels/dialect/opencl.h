@@ -53,7 +53,7 @@ typedef struct {
 #define HAS_DOT4 0
 #endif
 #define load_streaming load_u32x4
-#define and_or(value, mask, bits) (((value) & (mask)) | (bits))
+#define and_xor(value, mask, bits) (((value) & (mask)) ^ (bits))
 
 // vload_half and vstore_half are core, unlike arithmetic on half.
 FN u32 f16_bits(float value) {

@@ -60,8 +60,8 @@ FN int count_up(ptr p, int i, int by) {
 }
 
 // Written out, because the compiler spends two instructions when both masks are constants.
-FN u32 and_or(u32 value, u32 mask, u32 bits) {
-    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(value) : "r"(mask), "r"(bits));
+FN u32 and_xor(u32 value, u32 mask, u32 bits) {
+    asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(value) : "r"(mask), "r"(bits));
     return value;
 }
 

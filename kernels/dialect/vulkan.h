@@ -156,7 +156,7 @@ u32 load_u8(ptr p, int i) {
 void replace_bits(ptr p, int i, u32 mask, u32 bits) {
     u32 at = (p.x & 3u) + u32(i);
     u32 shift = 8u * (at & 3u);
-    atomicAnd(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], ~(mask << shift));
+    atomicAnd(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], ~((mask & ~bits) << shift));
     atomicOr(Array_u32(ptr(p.x & ~3u, p.y)).at[at >> 2], (bits & mask) << shift);
 }
 
@@ -185,7 +185,7 @@ int count_up(ptr p, int i, int by) {
 #define f16_value(bits) unpackHalf2x16(bits).x
 #define f16_high_value(bits) unpackHalf2x16(bits).y
 // NVIDIA's driver spends two instructions on two constants, so one is hidden behind a run-time zero.
-#define and_or(value, mask, bits) (((value) & (mask)) | ((bits) + (uint(pushed.first_group) >> 31)))
+#define and_xor(value, mask, bits) (((value) & (mask)) ^ ((bits) + (uint(pushed.first_group) >> 31)))
 
 #if HAS_HALF2
 // `precise` keeps the driver from regrouping steps that are exact only in this order.

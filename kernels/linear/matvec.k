@@ -140,9 +140,14 @@ FN void store_outputs(CTX, int expert, float weight, int first_row, int first_co
 #endif
 
 EARLY_KERNEL {
-    int row_blocks = CEIL_DIV(args.m, STAGED_ROWS);
-    int first_row = GROUP % row_blocks * STAGED_ROWS;
-    int first_tile = GROUP / row_blocks * OUTPUT_TILES;
+    int first_row = 0;
+    int first_tile = GROUP * OUTPUT_TILES;
+    // The first loads wait for this, so the usual case does not divide.
+    if (args.m > STAGED_ROWS) {
+        int row_blocks = CEIL_DIV(args.m, STAGED_ROWS);
+        first_row = GROUP % row_blocks * STAGED_ROWS;
+        first_tile = GROUP / row_blocks * OUTPUT_TILES;
+    }
 #if LATE_IDS
     wait_for_previous();
 #endif

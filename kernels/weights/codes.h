@@ -7,10 +7,10 @@
 
 // A pair of codes, `raised` bits up in each half, with `above` in the bits around them.
 FN u32 code_pair(Fragment fragment, int j, int raised, u32 above) {
-    u32 pair = and_or(fragment.low[WORD_OF(0, 2 * j, LOW_BITS)] >> (SHIFT_OF(0, 2 * j, LOW_BITS) - raised),
-                      BOTH(MASK_OF(LOW_BITS)) << raised, above);
+    u32 pair = and_xor(fragment.low[WORD_OF(0, 2 * j, LOW_BITS)] >> (SHIFT_OF(0, 2 * j, LOW_BITS) - raised),
+                       BOTH(MASK_OF(LOW_BITS)) << raised, above);
 #if HIGH_BITS
-    int lift = raised + LOW_BITS - SHIFT_OF(0, 2 * j, HIGH_BITS);
+    int lift = raised + LOW_BITS - HIGH_SHIFT_OF(0, 2 * j);
     pair |= (lift >= 0 ? fragment.high << max(lift, 0) : fragment.high >> max(-lift, 0)) &
             BOTH(MASK_OF(HIGH_BITS)) << (raised + LOW_BITS);
 #endif
@@ -50,7 +50,7 @@ FN u32 minifloat_pair(Fragment fragment, int j) {
 // The bits under `mask`, less a constant. Under the exponent of 2^23 the low bits of a float count ones,
 // which is faster than a conversion.
 FN float small_integer(u32 bits, u32 mask, int less) {
-    EXACT float value = bits_float(and_or(bits, mask, 0x4b000000u)) - (8388608.0f + to_float(less));
+    EXACT float value = bits_float(and_xor(bits, mask, 0x4b000000u)) - (8388608.0f + to_float(less));
     return value;
 }
 

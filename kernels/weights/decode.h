@@ -14,14 +14,28 @@ FN u32 field_pair(u32 word, int column, int p) {
 #define FIELD_PAIR(fragment, m, p)                                                                           \
     field_pair(fragment.meta[m].word[2 * (p)], fragment.column + meta_column(m), p)
 
+#if HAS_HALF2
+FN u32 integer_halves(u32 pair, int field) {
+    u32 magic = BOTH(F16_1024 + to_int(field == FIELD_SIGNED) * 128);
+    return half2_sub(pair ^ magic, magic);
+}
+#endif
+
 FN float field_value(u32 pair, u32 whole, int field, int lower) {
-    u32 bits = (pair >> (16 * lower)) & 0xffffu;
+#if HAS_HALF2
+    // This takes the work from the integer unit, which the codes keep busy.
+    if (field == FIELD_UNSIGNED || field == FIELD_SIGNED) {
+        pair = integer_halves(pair, field);
+        field = F16;
+    }
+#endif
     if (field == F32) {
         return bits_float(whole);
     }
     if (field == F16 || field == BF16) {
-        return pair_low(bits, field);
+        return lower == 0 ? pair_low(pair, field) : pair_high(pair, field);
     }
+    u32 bits = (pair >> (16 * lower)) & 0xffffu;
     if (field == FIELD_EXPONENT) {
         return bits_float(
             to_u32(max(to_int(bits << 23) - (1 << 23), to_int(bits + 1u) << 21))); // 2^(bits - 128)

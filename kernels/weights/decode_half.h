@@ -22,11 +22,6 @@ STRUCT(Halves) {
     u32 excess; // What rounding added to the offset, which is larger than most weights.
 };
 
-FN u32 integer_halves(u32 pair, int field) {
-    u32 magic = BOTH(F16_1024 + to_int(field == FIELD_SIGNED) * 128);
-    return half2_sub(pair ^ magic, magic);
-}
-
 FN Halves halves_of(Fragment fragment) {
     Halves halves;
 #if W_SCALE_FIELD == F16

@@ -4,7 +4,8 @@
 // - Codes come in chunks of 64 columns. A chunk is four 16 x 16 fragments (see fragment.h), so a lane has 16
 //   pairs of codes in it. A code is cut into a low and a high part whose widths are powers of two. Each part
 //   of a pair sits at the same place in the two halves of a word, so that one mask gets both. A chunk holds
-//   the low parts as [run of up to 4 words][lane], then the high parts likewise.
+//   the low parts as [run of up to 4 words][lane], then the high parts likewise. A word of high parts
+//   interleaves those of several low words, as far apart as they are there, so that one shift serves several.
 // - A plane has one value for each group of columns of each row: scales, zeros and so on. A word holds rows
 //   r and r + 8 in its two halves, for as many groups as fit: [span of groups][r]. An f32 takes a word.
 // Rows and columns past the matrix hold finite values.
@@ -38,6 +39,8 @@ FN int modulo(int value, int divisor) { return to_int(to_u32(value) % to_u32(div
 // A part that is `bits` wide has that many words in a lane. These find element e of fragment f in them.
 #define WORD_OF(f, e, bits) ((bits) == 32 ? 8 * (f) + (e) : (4 * (f) + (e) / 2) * (bits) / 16)
 #define SHIFT_OF(f, e, bits) ((bits) == 32 ? 0 : (4 * (f) + (e) / 2) * (bits) % 16 + (e) % 2 * 16)
+#define LOWS_IN_HIGH (LOW_BITS / MAX_OF(HIGH_BITS, 1))
+#define HIGH_SHIFT_OF(f, e) (SHIFT_OF(f, e, LOW_BITS) + WORD_OF(f, e, LOW_BITS) % LOWS_IN_HIGH * HIGH_BITS)
 // In words from the start of a chunk, for word `word` of a part.
 #define LOW_PLACE(word, lane) ((word) / 4 * 128 + (lane) * MIN_OF(LOW_BITS, 4) + (word) % 4)
 #define HIGH_PLACE(word, lane) (32 * LOW_BITS + (lane) * HIGH_BITS + (word))

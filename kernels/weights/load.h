@@ -75,7 +75,7 @@ FN Fragment fragment_of(Chunk chunk, int f) {
     EACH(i, MAX_OF(LOW_BITS / 4, 1)) {
         fragment.low[i] = chunk.low[WORD_OF(f, 0, LOW_BITS) + i] >> SHIFT_OF(f, 0, LOW_BITS);
     }
-    fragment.high = chunk.high[WORD_OF(f, 0, HIGH_BITS)] >> SHIFT_OF(f, 0, HIGH_BITS);
+    fragment.high = chunk.high[WORD_OF(f, 0, HIGH_BITS)] >> HIGH_SHIFT_OF(f, 0);
     int own = f % (4 >> SCALES_SUMS);
     fragment.column = chunk.column + 16 * own;
 #if W_PLANES

@@ -20,7 +20,7 @@ FN Cursor cursor_at(WeightTile tile, int chunk, int lane) {
     cursor.low = skip(tile.start, 4 * (chunk * 32 * W_BITS + LOW_PLACE(0, lane)));
     cursor.high = skip(tile.start, 4 * (chunk * 32 * W_BITS + HIGH_PLACE(0, lane)));
     cursor.lane = lane;
-    cursor.column = 64 * chunk + OWN_HALF(lane);
+    cursor.column = 64 * chunk | OWN_HALF(lane);
 #if W_PLANES
     EACH(p, W_PLANES) {
         cursor.plane[p] =
@@ -69,7 +69,7 @@ FN Fragment load_fragment_codes(Cursor cursor, int f) {
             load_u32(cursor.low, LOW_PLACE(WORD_OF(f, 0, LOW_BITS) + i, 0)) >> SHIFT_OF(f, 0, LOW_BITS);
     }
     fragment.high =
-        HIGH_BITS > 0 ? load_u32(cursor.high, WORD_OF(f, 0, HIGH_BITS)) >> SHIFT_OF(f, 0, HIGH_BITS) : 0u;
+        HIGH_BITS > 0 ? load_u32(cursor.high, WORD_OF(f, 0, HIGH_BITS)) >> HIGH_SHIFT_OF(f, 0) : 0u;
     return fragment;
 }
 

@@ -53,7 +53,7 @@ FN Fragment load_fragment_codes(Cursor cursor, int f) {
             cursor.row[j % 2], column_inside(cursor.start + 16 * f + j / 2 * 8) | (cursor.lane & 3) * 2, 0u);
         fragment.low[WORD_OF(0, 2 * j, LOW_BITS)] |= (pair & BOTH(MASK_OF(LOW_BITS)))
                                                      << SHIFT_OF(0, 2 * j, LOW_BITS);
-        fragment.high |= ((pair >> LOW_BITS) & BOTH(MASK_OF(HIGH_BITS))) << SHIFT_OF(0, 2 * j, HIGH_BITS);
+        fragment.high |= ((pair >> LOW_BITS) & BOTH(MASK_OF(HIGH_BITS))) << HIGH_SHIFT_OF(0, 2 * j);
     }
     return fragment;
 }
@@ -64,7 +64,7 @@ FN Chunk load_chunk_codes(Cursor cursor, int ahead, bool once) {
     EACH(f, 4) {
         Fragment fragment = load_fragment_codes(cursor, 4 * ahead + f);
         EACH(i, LOW_BITS / 4) { chunk.low[WORD_OF(f, 0, LOW_BITS) + i] = fragment.low[i]; }
-        chunk.high[WORD_OF(f, 0, HIGH_BITS)] |= fragment.high << SHIFT_OF(f, 0, HIGH_BITS);
+        chunk.high[WORD_OF(f, 0, HIGH_BITS)] |= fragment.high << HIGH_SHIFT_OF(f, 0);
     }
     return chunk;
 }

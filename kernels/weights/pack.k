@@ -70,12 +70,11 @@ FN void move_codes(CTX, int tile, int chunk, int lane) {
     ptr words = skip(weight_tile(args.tiles, tile), chunk * 128 * W_BITS);
     NO_UNROLL for (int part = 0; part < MAX_OF(HIGH_BITS, 1); part++) {
         u32 high = HIGH_BITS > 0 ? word_to_move(words, HIGH_PLACE(part, lane)) : 0u;
-        int count = LOW_BITS / MAX_OF(HIGH_BITS, 1);
-        NO_UNROLL for (int word = part * count; word < (part + 1) * count; word++) {
+        NO_UNROLL for (int word = part * LOWS_IN_HIGH; word < (part + 1) * LOWS_IN_HIGH; word++) {
             u32 low = word_to_move(words, LOW_PLACE(word, lane));
             NO_UNROLL for (int i = word * 32 / LOW_BITS; i < (word + 1) * 32 / LOW_BITS; i += UNIT_CODES) {
                 int low_shift = SHIFT_OF(i / 8, i % 8, LOW_BITS);
-                int high_shift = SHIFT_OF(i / 8, i % 8, HIGH_BITS);
+                int high_shift = HIGH_SHIFT_OF(i / 8, i % 8);
                 u32 unit = move_unit(PASS, 16 * tile + fragment_row(lane, i % 8),
                                      64 * chunk + i / 8 * 16 + fragment_column(lane, i % 8),
                                      ((low >> low_shift) & UNIT_MASK(LOW_BITS)) |

@@ -62,7 +62,7 @@ struct WeightFormat {
 [[nodiscard]] Result<std::size_t> packed_size(const WeightFormat &format);
 
 /// The id of the order that this version of Trefoil packs weights in.
-inline constexpr uint32_t weight_layout = 1;
+inline constexpr uint32_t weight_layout = 2;
 
 /// A view of packed weights. Pack fills it; Linear and Gather read it.
 struct PackedWeights {
