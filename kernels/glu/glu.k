@@ -1,33 +1,79 @@
-// result = act(gate half) * other half. A thread takes one octet of each half.
+// result = act(gate half) * other half. A thread takes one octet of each half. Interleaved halves are loaded
+// as two neighbouring octets, and parted in registers.
 DECLARE(NO_SHARED)
 #include "common/activation.h"
 #include "common/rows.h"
 
+#if HAS_SECOND
+#define SIDE_TYPE(side) ((side) == 0 ? X_TYPE : SECOND_TYPE)
+#else
+#define SIDE_TYPE(side) X_TYPE
+#endif
+
 FN Raw load_side(ptr row, int side, int type) {
+#if INTERLEAVED
+    return load_raw(row, 2 * FIRST_OCTET + side, 2 * WIDTH, type);
+#else
     return load_raw(advance(row, side, WIDTH, SIZE_OF(type)), FIRST_OCTET, WIDTH, type);
+#endif
 }
+
+#if INTERLEAVED
+FN Octet every_other(Octet low, Octet high, int first) {
+    Octet octet;
+    EACH(i, 4) {
+        octet.at[i] = low.at[2 * i + first];
+        octet.at[i + 4] = high.at[2 * i + first];
+    }
+    return octet;
+}
+#endif
+
+#if CLAMPED
+// Comparisons pass a NaN on, where fmin and fmax would drop it.
+FN float clamped_product(float gate, float other) {
+    float g = gate > LIMIT ? LIMIT : gate;
+    float u = other > LIMIT ? LIMIT : other < -LIMIT ? -LIMIT : other;
+    return g * sigmoid(ALPHA * g) * (u + 1.0f);
+}
+#endif
 
 KERNEL {
     if (ROW >= args.rows) {
         return;
     }
     Raw loaded[2];
+#if HAS_SECOND
+    loaded[0] = load_side(advance(args.x, ROW, args.x_stride, SIZE_OF(X_TYPE)), 0, X_TYPE);
+    loaded[1] =
+        load_side(advance(args.second, ROW, args.second_stride[0], SIZE_OF(SECOND_TYPE)), 0, SECOND_TYPE);
+#else
     EACH(side, 2) {
         loaded[side] = load_side(advance(args.x, ROW, args.x_stride, SIZE_OF(X_TYPE)), side, X_TYPE);
     }
+#endif
 #if HAS_BIAS
     Raw biases[2];
     EACH(side, 2) { biases[side] = load_side(args.bias, side, BIAS_TYPE); }
 #endif
     Octet sides[2];
     EACH(side, 2) {
-        sides[side] = unpack(loaded[side], X_TYPE);
+        sides[side] = unpack(loaded[side], SIDE_TYPE(side));
 #if HAS_BIAS
         sides[side] = plus(sides[side], unpack(biases[side], BIAS_TYPE));
 #endif
     }
+#if INTERLEAVED
+    Octet evens = every_other(sides[0], sides[1], 0);
+    sides[1] = every_other(sides[0], sides[1], 1);
+    sides[0] = evens;
+#endif
     Octet values = sides[1 - GATE_SIDE];
+#if CLAMPED
+    EACH(i, 8) { values.at[i] = clamped_product(sides[GATE_SIDE].at[i], values.at[i]); }
+#else
     EACH(i, 8) { values.at[i] *= activate(sides[GATE_SIDE].at[i], ACTIVATION); }
+#endif
     store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), FIRST_OCTET, WIDTH,
                 values, RESULT_TYPE);
 }

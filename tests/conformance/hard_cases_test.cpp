@@ -148,6 +148,20 @@ TEST_CASE("activations stay finite", "[hard]") {
                  listed({0, 0, -0.268941, 0.731059, 20.625, 300}), 1e-6);
 }
 
+TEST_CASE("gpt-oss's glu clamps its gate from above only, and the other half on both sides", "[hard]") {
+    // Pairs of gate and other. sigmoid(1.702) is 0.845796, and sigmoid(7 * 1.702) is 0.999993.
+    const std::vector<double> pairs{1, 0, 1, 100, 1, -100, 300, 0, -1, 1, -65504, 1};
+    check_values("glu rows=1 width=6 halves=interleaved gate=first limit=7 out=f32",
+                 {{"x", array_of(f16, {1, 12}, [&](int64_t i) { return pairs[i]; })}},
+                 listed({0.845796, 6.766366, -5.074775, 6.999953, -0.308408, 0}), 1e-6);
+
+    tools::Inputs inputs(
+        Tensors{{"x", array_of(f16, {1, 4}, [](int64_t i) { return i % 3 == 0 ? NAN : 1; })}});
+    const Array out =
+        check_variant(device(), tools::make_case("glu rows=1 width=2 limit=7", inputs), "").at("out");
+    CHECK((std::isnan(out[0]) && std::isnan(out[1])));
+}
+
 TEST_CASE("large angles are accurate", "[hard]") {
     // Pairs 0 and 1 are (1, 0). The others are 0, and stay so.
     const Array q =
