@@ -17,6 +17,10 @@ constexpr int launch_merge_team = 4;
 /// early.
 constexpr int inline_rows = 8;
 constexpr int64_t most_sections = 32;
+constexpr int survey_batch = 4; ///< Loads in flight. wgmma.k's producer has registers for only one.
+/// Workgroups that survey their own keys repeat each other's work. Up to so many keys for each that fills the
+/// device, that is still faster than another launch.
+constexpr int64_t own_survey_keys = 1024;
 /// It bounds the scratch. With more, units read the mask as they go.
 constexpr int64_t most_surveyed_units = 16384;
 constexpr int64_t findings_bytes = 8 * most_sections * most_surveyed_units;
@@ -78,7 +82,9 @@ template <> class Planner<AttentionDesc> : public Plan {
         if (surveys(block)) {
             values.findings = launcher.scratch(DType::u8, {findings_bytes}, partial_bytes(block));
             const int64_t surveyed = units / (values.mask_strides[1] == 0 ? desc.kv_heads : 1);
-            if (surveyed <= most_surveyed_units && values.keys > 0) {
+            const bool pays = block.survey == Survey::launch ||
+                              units * values.keys > filling_groups(block) * own_survey_keys;
+            if (pays && surveyed <= most_surveyed_units && values.keys > 0) {
                 values.sections = std::min(most_sections, ceil_div(values.keys, block.keys));
                 launcher.next(2).launch(surveyed * values.sections, values);
             }
@@ -91,7 +97,7 @@ template <> class Planner<AttentionDesc> : public Plan {
 
   private:
     [[nodiscard]] bool surveys(const AttentionKernel &block) const {
-        return block.surveys && problem_.desc.mask;
+        return block.survey != Survey::own && problem_.desc.mask;
     }
 
     [[nodiscard]] bool may_merge(const AttentionKernel &block) const {
@@ -117,7 +123,9 @@ template <> class Planner<AttentionDesc> : public Plan {
             .set("RUN_STEP", block.run_step)
             .set("MIN_RUN", block.min_run)
             .set("ALIGNED", block.needs_alignment)
-            .set("SURVEYED", surveys(block))
+            .set("SURVEY_LAUNCH", surveys(block))
+            .set("SURVEYS_ITSELF", block.survey != Survey::launch)
+            .set("SURVEY_BATCH", block.survey == Survey::launch ? 1 : survey_batch)
             .set("MAY_MERGE", may_merge(block))
             .set("MERGE_BATCH", block.groups_per_unit > 1 ? 8 : 4)
             .set("MERGE_TEAM", merge_team(block.threads / (std::min(problem_.group_heads(), block.rows) *
@@ -130,9 +138,14 @@ template <> class Planner<AttentionDesc> : public Plan {
             block.needs_alignment,
             static_cast<std::size_t>(partial_bytes(block) + (surveys(block) ? findings_bytes : 0))};
         variant.kernels[0].tile_type = block.tile_type;
+        if (block.spreads) {
+            variant.kernels[0].groups_per_unit = block.groups_per_unit;
+            variant.kernels[0].spreads = true;
+        }
         constants = problem_.constants(false)
                         .with(constants)
                         .set("MAY_MERGE", false)
+                        .set("SURVEY_BATCH", survey_batch)
                         .set("MERGE_TEAM", merge_team(launch_merge_team));
         variant.kernels.push_back(kernel<AttentionArgs>("attention/merge.k", helper_threads, constants));
         if (surveys(block)) {

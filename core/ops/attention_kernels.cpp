@@ -15,19 +15,20 @@ constexpr MatrixBlock decode_block{"decode", 1, 4, 64, 64, 2, 32};
 constexpr MatrixBlock draft_block{"draft", 4, 1, 64, 128, 2, 64};
 constexpr MatrixBlock prefill_block{"prefill", 8, 1, 64, 512, 1, INT64_MAX};
 
-constexpr int unit_subgroups = 8;   ///< Of direct.k, on a compute unit.
-constexpr int most_stages = 3;      ///< Of wgmma.k.
-constexpr int max_whole_dim = 256;  ///< Of the q that one subgroup holds in registers.
-constexpr int max_sums = 64;        ///< Registers in a lane for the result.
-constexpr int max_scores = 32;      ///< And for the scores.
-constexpr int max_step_octets = 16; ///< Of K and V in flight in a thread.
+constexpr int unit_subgroups = 8;    ///< Of direct.k, on a compute unit.
+constexpr int most_stages = 3;       ///< Of wgmma.k.
+constexpr int max_whole_dim = 256;   ///< Of the q that one subgroup holds in registers.
+constexpr int max_sums = 64;         ///< Registers in a lane for the result.
+constexpr int max_scores = 32;       ///< And for the scores.
+constexpr int max_loaded_words = 96; ///< Of K and V in a lane of direct.k, with two steps of V.
+constexpr int max_step_octets = 16;  ///< Of K and V in flight in a thread.
 
 /// Whether the cache's values are the matrix unit's operands as they lie.
 bool holds_tiles(const AttentionDesc &desc) { return desc.kv_dtype == desc.compute && !desc.c4_values; }
 
 /// The shared memory of kernels/attention/common_arrays.h, with its blocks staged at their widest.
 int64_t common_bytes(const AttentionProblem &problem, int64_t rows, int64_t threads) {
-    return 4 * (threads + 8 +
+    return 4 * (threads + 64 + 8 +
                 (problem.rotation
                      ? rows * round_up(problem.desc.dim, 8) + (problem.cache.has_blocks() ? 17 * threads : 0)
                      : 0));
@@ -35,11 +36,13 @@ int64_t common_bytes(const AttentionProblem &problem, int64_t rows, int64_t thre
 
 /// As in kernels/attention/runs.h.
 int run_octets(const AttentionDesc &desc) {
-    return desc.kv_format != KvFormat::floats && desc.dim % 16 == 0 && desc.dim_v % 16 == 0 ? 2 : 1;
+    return desc.kv_format != KvFormat::floats && !desc.c4_values && desc.dim % 16 == 0 && desc.dim_v % 16 == 0
+               ? 2
+               : 1;
 }
 
 std::optional<AttentionKernel> direct_kernel(const Capabilities &capabilities,
-                                             const AttentionProblem &problem) {
+                                             const AttentionProblem &problem, int rows) {
     const AttentionDesc &desc = problem.desc;
     const int run = run_octets(desc);
     const int octet_words = desc.kv_dtype == DType::f32 ? 8 : problem.cache.has_scales() ? 2 : 4;
@@ -53,28 +56,33 @@ std::optional<AttentionKernel> direct_kernel(const Capabilities &capabilities,
         // Mirrors the shared arrays of direct.k.
         const int64_t meeting = 8LL * subgroups / value_subgroups * (16 * value_octets * value_subgroups + 1);
         return 32 * subgroups <= capabilities.max_threads &&
-               16 * (64 * key_octets + meeting) + common_bytes(problem, 16, 32LL * subgroups) <=
+               16 * (64 * key_octets + meeting) + common_bytes(problem, rows, 32LL * subgroups) <=
                    capabilities.shared_bytes;
     };
-    const int subgroups = key_tiles == 1 && fits(unit_subgroups) ? unit_subgroups : unit_subgroups / 2;
+    const int subgroups = fits(unit_subgroups) ? unit_subgroups : unit_subgroups / 2;
     if (!capabilities.tile_registers || value_subgroups > 2 || tile_words > 128 || !fits(subgroups)) {
         return std::nullopt;
     }
     const int key_subgroups = subgroups / value_subgroups;
     const int keys = 16 * key_tiles * key_subgroups;
-    return AttentionKernel{.name = "direct",
+    // Loading V earlier takes registers, and blocks need more of those for their addresses.
+    const int64_t words_with_lead = key_tiles * (tile_words + 4 * octet_words * value_octets);
+    const int values_lead = words_with_lead > max_loaded_words ? 0 : problem.cache.has_blocks() ? 1 : 2;
+    return AttentionKernel{.name = text("direct_", rows),
                            .file = "attention/direct.k",
                            .threads = 32 * subgroups,
-                           .rows = 16,
+                           .rows = rows,
                            .keys = keys,
                            .min_run = 64,
                            .run_step = 16 * key_tiles,
                            .groups_per_unit = unit_subgroups / subgroups,
-                           .up_to = 32,
+                           .up_to = rows == 8 ? rows : 32,
+                           .spreads = true,
                            .constants = Constants()
                                             .set("KEY_SUBGROUPS", key_subgroups)
                                             .set("VALUE_SUBGROUPS", value_subgroups)
-                                            .set("RUN_OCTETS", run)};
+                                            .set("RUN_OCTETS", run)
+                                            .set("VALUES_LEAD", values_lead)};
 }
 
 /// Narrow heads spend their time in the softmax, which a third consumer overlaps. Its registers come from the
@@ -111,7 +119,7 @@ std::optional<AttentionKernel> wgmma_kernel(const Capabilities &capabilities, co
                            .keys = keys,
                            .min_run = consumers == 1 ? keys : 512,
                            .up_to = consumers == 1 ? rows : INT64_MAX,
-                           .surveys = consumers > 1,
+                           .survey = Survey::launch,
                            .persistent = true,
                            .constants = Constants()
                                             .set("STAGES", stages)
@@ -140,7 +148,7 @@ std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities,
         const int64_t steps = step + (splits_dim ? 5LL * subgroups * block.keys : 0);
         const int64_t stage = std::max({steps, rows * k_pitch, int64_t{subgroups} * 80});
         const int64_t shared = 16 * (stage + (capabilities.tile_registers ? 0 : 128 * subgroups)) +
-                               4LL * (2 * rows + 9 * block.keys) + common_bytes(problem, rows, threads);
+                               4LL * (2 * rows + 8 * block.keys) + common_bytes(problem, rows, threads);
         const bool keys_fit = block.keys <= threads && block.keys * 16 / lanes <= max_scores &&
                               step <= int64_t{max_step_octets + 1} * threads;
         const bool too_wide = threads > capabilities.max_threads;
@@ -155,7 +163,7 @@ std::optional<AttentionKernel> matrix_kernel(const Capabilities &capabilities,
                 .min_run = block.min_run,
                 .groups_per_unit = block.groups_per_unit,
                 .up_to = block.up_to,
-                .surveys = block.up_to == INT64_MAX,
+                .survey = block.up_to == INT64_MAX && !desc.rotation ? Survey::either : Survey::own,
                 .constants =
                     Constants().set("VALUE_SUBGROUPS", block.value_subgroups).set("SPLITS_DIM", splits_dim)};
         }
@@ -202,12 +210,13 @@ std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities,
             made->name += aligned ? "_aligned" : "";
             made->needs_alignment = aligned;
             made->tile_type = desc.compute;
-            made->up_to = desc.rotation ? INT64_MAX : made->up_to;
+            made->up_to = desc.rotation && made->rows > 8 ? INT64_MAX : made->up_to;
             kernels.push_back(std::move(*made));
         }
     };
     if (has_matrix_unit(capabilities, *desc.compute)) {
-        add(direct_kernel(capabilities, problem), true);
+        add(direct_kernel(capabilities, problem, 8), true);
+        add(direct_kernel(capabilities, problem, 16), true);
         add(matrix_kernel(capabilities, problem, decode_block), true);
         if (!desc.rotation) {
             add(wgmma_kernel(capabilities, problem, 1), true);
@@ -223,7 +232,7 @@ std::vector<AttentionKernel> attention_kernels(const Capabilities &capabilities,
     kernels.push_back(portable_kernel(capabilities, "portable_decode", problem.group_heads(), problem));
     kernels.back().up_to = problem.group_heads();
     kernels.push_back(portable_kernel(capabilities, "portable_prefill", 8, problem));
-    kernels.back().surveys = !desc.rotation;
+    kernels.back().survey = desc.rotation ? Survey::own : Survey::either;
     return kernels;
 }
 

@@ -5,6 +5,9 @@
 
 namespace trefoil::detail {
 
+/// Who reads the mask ahead, as kernels/attention/findings.h describes: each workgroup, or a launch before.
+enum class Survey { own, launch, either };
+
 struct AttentionKernel {
     std::string name;
     const char *file = nullptr;
@@ -16,7 +19,8 @@ struct AttentionKernel {
     int groups_per_unit = 1;   ///< Keys are split until each compute unit has this many workgroups.
     int64_t up_to = INT64_MAX; ///< The most rows for one KV head for which it is preferred.
     bool needs_alignment = false;
-    bool surveys = false;    ///< A launch before it reads the mask.
+    Survey survey = Survey::own;
+    bool spreads = false;    ///< It starts early, so it must keep to its share of each compute unit.
     bool persistent = false; ///< A workgroup can take several units.
     std::optional<DType> tile_type;
     Constants constants;

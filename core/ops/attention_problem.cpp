@@ -34,9 +34,6 @@ AttentionDesc completed(AttentionDesc desc) {
     require_range("queries", desc.queries);
 
     require_between("page", desc.page, 0, max_count);
-    require(!desc.c4_values || desc.kv_format == KvFormat::floats, "c4_values needs KvFormat::floats");
-    require(!desc.rotation || !desc.c4_values, "rotation cannot write a cache with c4_values");
-    require(!desc.rotation || !desc.q_pos, "rotation appends the last keys, so it cannot have q_pos");
 
     desc.out_dtype = desc.out_dtype.value_or(desc.dtype);
     desc.compute = desc.compute.value_or(desc.dtype);
@@ -57,18 +54,22 @@ std::array<int64_t, 3> strides_of(bool c4, const Tensor &tensor, const Dims &seq
     return c4 ? std::array{sequence, second, first} : std::array{first, second, third};
 }
 
+/// Whether each row of `part` lies within the same row of `whole`.
+bool holds_rows_of(const Tensor &whole, const Tensor &part) {
+    const auto first = static_cast<int64_t>((part.offset - whole.offset) / size_of(whole.dtype));
+    return part.offset >= whole.offset && same_view(whole.slice(3, first, part.shape[3]), part);
+}
+
 } // namespace
 
 AttentionProblem::AttentionProblem(const AttentionDesc &given)
     : desc(completed(given)), cache("kv_", given.kv_format, given.kv_dtype, given.dtype),
       k_width_(cache.width("dim", desc.dim)), v_width_(cache.width("dim_v", desc.dim_v)) {
     desc.kv_dtype = cache.dtype();
+    require(!desc.c4_values || !cache.has_blocks(),
+            "c4_values cannot hold GGUF blocks, which are whole rows");
     if (desc.rotation) {
         rotation.emplace(*desc.rotation, desc.dim, desc.dim_v);
-        // Several workgroups may write one key, so each word must take a single store.
-        require(!cache.has_scales() || (desc.aligned && rotation->whole_octets()),
-                "rotation into an int8 or fp8 cache needs aligned, and dim, dim_v and each side of the pairs "
-                "in multiples of 8");
     }
 }
 
@@ -87,6 +88,7 @@ Constants AttentionProblem::constants(bool with_rotation) const {
         .set("NATURAL_SCORES", desc.mask.has_value())
         .set("APPENDS_SCALES", rotates && cache.has_scales())
         .set("C4_VALUES", desc.c4_values)
+        .set("C4_INPUTS", desc.c4_inputs)
         .set("C4_RESULT", desc.c4_out)
         .set("K_ROW_BYTES", k_width_ * element_bytes)
         .set("V_ROW_BYTES", v_width_ * element_bytes)
@@ -106,7 +108,15 @@ Constants AttentionProblem::constants(bool with_rotation) const {
 }
 
 int64_t AttentionProblem::sequences(const AttentionDesc::Args &args) const {
-    return desc.ragged ? args.q_offsets.shape[0] - 1 : args.q.shape[0];
+    if (desc.ragged) {
+        return args.q_offsets.shape[0] - 1;
+    }
+    return (!desc.c4_inputs ? args.q : desc.page > 0 ? args.page_table : args.k).shape[0];
+}
+
+Dims AttentionProblem::query_axes(const AttentionDesc::Args &args) const {
+    const int64_t outer = desc.ragged ? 1 : sequences(args);
+    return {outer, args.q.shape[1] / (desc.c4_inputs ? std::max<int64_t>(outer, 1) : 1)};
 }
 
 int64_t AttentionProblem::keys_in(const AttentionDesc::Args &args) const {
@@ -126,9 +136,19 @@ void AttentionProblem::check_cache(const AttentionDesc::Args &args, Operands &op
     cached("k", args.k, desc.kv_dtype,
            {paged ? any : sequences(args), paged ? desc.page : any, desc.kv_heads, k_width_});
     const Dims rows{args.k.shape[0], args.k.shape[1], desc.kv_heads};
-    cached("v", args.v, desc.kv_dtype, shape_of(desc.c4_values, {rows[0], rows[1], rows[2], v_width_}));
+    const Dims v_shape = shape_of(desc.c4_values, {rows[0], rows[1], rows[2], v_width_});
     cached("k_scale", args.k_scale, cache.scale_dtype(), rows, LastAxis::strided);
-    cached("v_scale", args.v_scale, cache.scale_dtype(), rows, LastAxis::strided);
+    if (rotation && !args.new_v) {
+        // Writing k writes these, so they stay out of the search for overlaps.
+        Operands views = operands;
+        views.input("v", args.v, desc.kv_dtype, v_shape);
+        views.input("v_scale", args.v_scale, cache.scale_dtype(), rows, LastAxis::strided);
+        require(holds_rows_of(args.k, args.v) && same_view(args.k_scale, args.v_scale),
+                "new_v is missing, which needs v to be a run of the channels of k, with the same scales");
+    } else {
+        cached("v", args.v, desc.kv_dtype, v_shape);
+        cached("v_scale", args.v_scale, cache.scale_dtype(), rows, LastAxis::strided);
+    }
     operands.input("page_table", args.page_table, when(paged, DType::i32), {sequences(args), any});
     require(!paged || rows[0] > 0 || args.page_table.elements() == 0,
             "k has no page, but page_table names some");
@@ -138,10 +158,11 @@ void AttentionProblem::check_cache(const AttentionDesc::Args &args, Operands &op
 }
 
 void AttentionProblem::check_rotation(const AttentionDesc::Args &args, Operands &operands) const {
-    const Dims &q = args.q.shape;
-    const auto dtype = when(rotation.has_value(), desc.dtype);
-    operands.input("new_k", args.new_k, dtype, {q[0], q[1], desc.kv_heads, desc.dim});
-    operands.input("new_v", args.new_v, dtype, {q[0], q[1], desc.kv_heads, desc.dim_v});
+    const Dims q = query_axes(args);
+    operands.input("new_k", args.new_k, when(rotation.has_value(), desc.dtype),
+                   shape_of(desc.c4_inputs, {q[0], q[1], desc.kv_heads, desc.dim}));
+    operands.input("new_v", args.new_v, when(rotation && args.new_v, desc.dtype),
+                   shape_of(desc.c4_inputs, {q[0], q[1], desc.kv_heads, desc.dim_v}));
     if (rotation) {
         rotation->check(args.rotation, saturating_product(q[0], q[1]), operands);
     } else {
@@ -150,14 +171,18 @@ void AttentionProblem::check_rotation(const AttentionDesc::Args &args, Operands 
 }
 
 Call AttentionProblem::check(const AttentionDesc::Args &args, Operands &operands) const {
-    operands.input("q", args.q, desc.dtype, {desc.ragged ? 1 : any, any, desc.heads, desc.dim});
+    operands.input("q", args.q, desc.dtype,
+                   desc.c4_inputs ? Dims{ceil_div(int64_t{desc.heads} * desc.dim, 4), any, 1, 1, 4}
+                                  : Dims{desc.ragged ? 1 : any, any, desc.heads, desc.dim});
     operands.input("q_offsets", args.q_offsets, when(desc.ragged, DType::i32), {any});
     require(!desc.ragged || args.q_offsets.shape[0] > 0,
             "q_offsets is empty, but needs an offset past the last sequence");
     const int64_t batch = sequences(args);
-    const int64_t outer = args.q.shape[0];
-    const int64_t queries = args.q.shape[1];
     check_cache(args, operands);
+    const int64_t outer = query_axes(args)[0];
+    const int64_t queries = query_axes(args)[1];
+    require(!desc.c4_inputs || outer * queries == args.q.shape[1], "q has ", args.q.shape[1],
+            " tokens, which is no multiple of the ", outer, " sequences");
     check_rotation(args, operands);
     operands.input("kv_len", args.kv_len, when(desc.kv_len, DType::i32), {batch});
     operands.input("q_pos", args.q_pos, when(desc.q_pos, DType::i32), {batch});
@@ -171,7 +196,7 @@ Call AttentionProblem::check(const AttentionDesc::Args &args, Operands &operands
     operands.output("lse", args.lse, when(desc.lse, DType::f32), {outer, queries, desc.heads});
     require(args.lse.dense(), "lse must be dense");
     require_in_range("the number of queries", queries, desc.queries);
-    require_countable("heads of queries", args.q.elements() / desc.dim, max_count);
+    require_countable("heads of queries", saturating_product(outer * queries, desc.heads), max_count);
     require_countable("heads of sequences", batch * desc.heads, max_count);
     // A ragged batch counts as sequences of the mean length.
     const int64_t rows =
@@ -180,6 +205,7 @@ Call AttentionProblem::check(const AttentionDesc::Args &args, Operands &operands
 }
 
 AttentionArgs AttentionProblem::arguments(const AttentionDesc::Args &args, const Span &table) const {
+    const Dims axes = query_axes(args);
     AttentionArgs values{.q = args.q,
                          .k = args.k,
                          .v = args.v,
@@ -195,24 +221,25 @@ AttentionArgs AttentionProblem::arguments(const AttentionDesc::Args &args, const
                          .result = args.out,
                          .lse = args.lse,
                          .new_k = args.new_k,
-                         .new_v = args.new_v,
+                         .new_v = args.new_v ? args.new_v : args.new_k,
                          .written_k = args.k,
                          .written_v = args.v,
                          .written_k_scale = args.k_scale,
                          .written_v_scale = args.v_scale,
                          .batch = sequences(args),
-                         .queries = args.q.shape[1],
+                         .queries = axes[1],
                          .keys = keys_in(args),
                          .mask_width = args.mask.shape[3],
-                         .q_strides = outer_strides<3>(args.q),
+                         .q_strides = strides_of(desc.c4_inputs, args.q, axes),
                          .k_strides = outer_strides<3>(args.k),
                          .v_strides = strides_of(desc.c4_values, args.v, args.k.shape),
                          .mask_strides = outer_strides<3>(args.mask),
-                         .result_strides = strides_of(desc.c4_out, args.out, args.q.shape),
+                         .result_strides = strides_of(desc.c4_out, args.out, axes),
                          .k_scale_strides = outer_strides<3>(args.k_scale),
                          .v_scale_strides = outer_strides<3>(args.v_scale),
-                         .new_k_strides = outer_strides<3>(args.new_k),
-                         .new_v_strides = outer_strides<3>(args.new_v),
+                         .new_k_strides = strides_of(desc.c4_inputs, args.new_k, axes),
+                         .new_v_strides = strides_of(desc.c4_inputs, args.new_v, axes),
+                         .appends_values = {args.new_v ? 1 : 0},
                          .paging = {args.k.shape[0], outer_strides<1>(args.page_table)[0]}};
     Rotation::fill(values, args.rotation, table);
     return values;

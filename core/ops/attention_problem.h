@@ -29,6 +29,8 @@ class AttentionProblem {
 
   private:
     [[nodiscard]] int64_t sequences(const AttentionDesc::Args &args) const;
+    /// B and Sq, as q, the mask and the results have them.
+    [[nodiscard]] Dims query_axes(const AttentionDesc::Args &args) const;
     [[nodiscard]] int64_t keys_in(const AttentionDesc::Args &args) const;
     void check_cache(const AttentionDesc::Args &args, Operands &operands) const;
     void check_rotation(const AttentionDesc::Args &args, Operands &operands) const;

@@ -1,8 +1,8 @@
 // Strides are those of the batch, the token and the head; the mask's, of the batch, the head and the query.
 // `paging` is the pages in the pool, and the stride of the table. `items` counts the splits of all units, and
-// `groups` the workgroups that share them. With 0 `sections` the mask was not surveyed. In c4nhw4 the third
-// stride is that of a block of channels. The `written` buffers repeat the cache, so that the stream knows of
-// the writes.
+// `groups` the workgroups that share them. With 0 `sections` no launch has surveyed the mask. In c4nhw4 the
+// third stride is that of a block of channels. The `written` buffers repeat the cache, so that the stream
+// knows of the writes. `appends_values` is 0 if v is a view of k, and else 1.
 #include "rope/rotation_args.h"
 
 #define ATTENTION_ARGS(BUFFER, VALUE, VALUES)                                                                \
@@ -22,7 +22,7 @@
     BUFFER(lse, write, HAS_LSE)                                                                              \
     BUFFER(partials, write, ALWAYS)                                                                          \
     BUFFER(counters, write, MAY_MERGE)                                                                       \
-    BUFFER(findings, write, SURVEYED)                                                                        \
+    BUFFER(findings, write, SURVEY_LAUNCH)                                                                   \
     BUFFER(new_k, read, HAS_ROTATION)                                                                        \
     BUFFER(new_v, read, HAS_ROTATION)                                                                        \
     BUFFER(written_k, write, HAS_ROTATION)                                                                   \
@@ -49,6 +49,7 @@
     VALUES(v_scale_strides, 3, HAS_SCALES)                                                                   \
     VALUES(new_k_strides, 3, HAS_ROTATION)                                                                   \
     VALUES(new_v_strides, 3, HAS_ROTATION)                                                                   \
+    VALUES(appends_values, 1, HAS_ROTATION)                                                                  \
     VALUES(paging, 2, PAGE)
 
 #define COMBINE_ARGS(BUFFER, VALUE, VALUES)                                                                  \

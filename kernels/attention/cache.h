@@ -78,19 +78,39 @@ FN ptr block_of(CacheRow row, int index) { return skip(row.start, index / 4 * (2
 FN int codes_of(int index) { return index % BLOCK_OCTETS * 8; }
 FN u32 nibble_of(int index) { return to_u32(index % 4 / BLOCK_OCTETS * 4); }
 
+#if HAS_SCALES
+FN ptr code_at(CacheRow row, int channel) {
+#if C4_VALUES
+    if (row.first_channel >= 0) {
+        return channel_at(row.start, row.first_channel + channel, row.block_stride, BLOCKS, U8);
+    }
+#endif
+    return skip(row.start, channel);
+}
+
+FN u32x2 load_codes(CacheRow row, int index, int width) {
+    if (ALIGNED == 1 && (C4_VALUES == 0 || row.first_channel < 0)) {
+        return load_u32x2(row.start, index);
+    }
+#if C4_VALUES && ALIGNED
+    if (((address_bits(row.start) | to_u32(row.block_stride)) & 3u) == 0u) {
+        return make_u32x2(load_u32(code_at(row, 8 * index), 0), load_u32(code_at(row, 8 * index + 4), 0));
+    }
+#endif
+    u32 bytes[8];
+    EACH(i, 8) {
+        bytes[i] = 8 * index + i < width ? load_u8(code_at(row, 8 * index + i), 0) << (i % 4 * 8) : 0u;
+    }
+    return make_u32x2(bytes[0] | bytes[1] | bytes[2] | bytes[3], bytes[4] | bytes[5] | bytes[6] | bytes[7]);
+}
+#endif
+
 FN Raw load_cached(CacheRow row, int index, int width, bool wanted) {
     Raw raw = zero_raw();
     if (wanted && 8 * index < width) {
-#if HAS_SCALES && ALIGNED
-        u32x2 words = load_u32x2(row.start, index);
+#if HAS_SCALES
+        u32x2 words = load_codes(row, index, width);
         raw.low = make_u32x4(words.x, words.y, load_u32(row.scale, 0), 0u);
-#elif HAS_SCALES
-        u32 bytes[8];
-        EACH(i, 8) {
-            bytes[i] = 8 * index + i < width ? load_u8(row.start, 8 * index + i) << (i % 4 * 8) : 0u;
-        }
-        raw.low = make_u32x4(bytes[0] | bytes[1] | bytes[2] | bytes[3],
-                             bytes[4] | bytes[5] | bytes[6] | bytes[7], load_u32(row.scale, 0), 0u);
 #else
         ptr block = block_of(row, index);
         int first = 1 + codes_of(index) / 2;

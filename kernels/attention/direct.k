@@ -1,4 +1,4 @@
-// Attention for at most 16 rows, on a matrix unit whose tiles are built from registers. K and V go straight
+// Attention for 8 or 16 rows, on a matrix unit whose tiles are built from registers. K and V go straight
 // from memory into tiles, so the loop has no barrier. Each of KEY_SUBGROUPS subgroups takes its own keys of a
 // step and keeps its own softmax; they meet in shared memory at the end. VALUE_SUBGROUPS subgroups take the
 // same keys, each for a part of the result.
@@ -26,6 +26,7 @@ DECLARE(SHARED)
 #include "dialect/tile_rows.h"
 
 #include "attention/direct_operands.h"
+#include "attention/findings.h"
 #include "attention/finish.h"
 #include "attention/runs.h"
 #include "attention/softmax.h"
@@ -111,7 +112,7 @@ FN void stage_queries(CTX, Work work) {
     for (int octet = SUBGROUP; octet < DIM_TILES / 2; octet += THREADS / LANES) {
         int index = (octet / RUN_OCTETS * 4 + LANE % 4) * RUN_OCTETS + octet % RUN_OCTETS;
         Raw upper = load_query(PASS, work, LANE / 4, index);
-        Raw lower = load_query(PASS, work, LANE / 4 + 8, index);
+        Raw lower = ROWS > 8 ? load_query(PASS, work, LANE / 4 + 8, index) : zero_raw();
         u32x4 a = query_pairs(to_pairs(upper, Q_TYPE, TILE_TYPE));
         u32x4 b = query_pairs(to_pairs(lower, Q_TYPE, TILE_TYPE));
         SMEM(queries)[64 * octet + LANE] = make_u32x4(a.x, b.x, a.y, b.y);
@@ -147,12 +148,19 @@ FN Scores score_keys(CTX, KeyRuns keys) {
 
 // Bit 4 j + i says that some row sees V_KEY(j, i), and the top bit that some row sees some key.
 #define ANY_SEEN 0x80000000u
+#define ALL_SEEN 0xffffffffu
 FN u32 survey_step(CTX, Work work, int first_key) {
-    u32 seen = first_key < work.end_key ? 0xffffffffu : 0u;
+    u32 seen = first_key < work.end_key ? ALL_SEEN : 0u;
 #if HAS_MASK
+    if (next_step(work, first_key) != first_key || first_key >= work.end_key) {
+        return 0u;
+    }
+    if (mask_is_zero(work, first_key) && first_key + 16 * KEY_TILES <= work.end_key) {
+        return seen;
+    }
     seen = 0u;
     EACH(i, 4 * KEY_TILES)
-        EACH(s, 2) {
+        EACH(s, ROWS / 8) {
             float bias = bias_of(PASS, work, LANE / 4 + 8 * s, first_key + V_KEY(i / 4, i % 4));
             seen |= bias == MINUS_INFINITY ? 0u : ANY_SEEN | (1u << i);
         }
@@ -167,16 +175,21 @@ FN Sums add_values(CTX, TileMap map, Sums sums, Scores weights, ValueRuns values
         TileA a = tile_as_operand(PASS, map, weights.tile[j]);
         u32 scales[4];
         EACH(i, 4) { scales[i] = HAS_SCALES == 1 ? shuffle_from(values.scale, V_KEY(j, i)) : 0u; }
+        // A value that the mask hides from every row counts as 0, since 0 * NaN is NaN.
+        if (HAS_MASK == 1 && seen != ALL_SEEN) {
+            EACH(i, 4) {
+                if (((seen >> (4 * j + i)) & 1u) == 0u) {
+                    scales[i] = 0u;
+                    EACH(r, V_RUNS) { values.run[(4 * j + i) * V_RUNS + r] = zero_raw(); }
+                }
+            }
+        }
         EACH(octet, VALUE_TILES / 4) {
             Couples couples[2];
             EACH(i, 2) {
                 int at = (4 * j + 2 * i) * V_RUNS + octet / RUN_OCTETS;
                 couples[i] = coupled(scaled_octet(values.run[at], octet, scales[2 * i]),
                                      scaled_octet(values.run[at + V_RUNS], octet, scales[2 * i + 1]));
-                // A value that the mask hides from every row counts as 0, since 0 * NaN is NaN.
-                u32 kept = ((seen >> (4 * j + 2 * i)) & 1u) * 0xffffu +
-                           ((seen >> (4 * j + 2 * i + 1)) & 1u) * 0xffff0000u;
-                EACH(c, 8 * HAS_MASK) { couples[i].channel[c] &= kept; }
             }
             EACH(w, 4) {
                 TileB b = tile_b_of(make_u32x4(couples[0].channel[2 * w], couples[1].channel[2 * w],
@@ -186,6 +199,16 @@ FN Sums add_values(CTX, TileMap map, Sums sums, Scores weights, ValueRuns values
         }
     }
     return sums;
+}
+
+// Tiles have 16 rows. With constants in those that do not exist, the compiler leaves out their arithmetic.
+FN Softmax without_spare_rows(Softmax softmax) {
+#if ROWS == 8
+    EACH_SCORE(j, i) { SCORE(softmax, j, i) = SLOT_OF(i) == 0 ? SCORE(softmax, j, i) : 0.0f; }
+    softmax.tops.slot[1] = softmax.totals.slot[1] = 0.0f;
+    softmax.factors.slot[1] = 1.0f;
+#endif
+    return softmax;
 }
 
 FN void hand_in(CTX, Sums sums, float top, float total, int slot) {
@@ -222,7 +245,7 @@ FN Weighted handed_in(CTX, int row, int index) {
 FN void finish_rows(CTX, Work work, TileMap map, Softmax softmax, Sums sums) {
     TileRows totals = tile_rows_reduce(PASS, map, softmax.totals, false);
     NO_UNROLL for (int first = 0; first < work.rows; first += 8) {
-        if (first == 0) {
+        if (ROWS == 8 || first == 0) {
             hand_in(PASS, sums, softmax.tops.slot[0], totals.slot[0], 0);
         } else {
             hand_in(PASS, sums, softmax.tops.slot[1], totals.slot[1], 1);
@@ -277,6 +300,7 @@ EARLY_KERNEL {
         }
     }
     rotate_and_append(PASS, work);
+    work = with_findings(PASS, work);
     if (key < work.end_key) {
         if (appends) {
             keys = fetch_keys(PASS, work, pages, key);
@@ -291,24 +315,34 @@ EARLY_KERNEL {
     TileMap map = tile_map(PASS, 0);
     Softmax softmax = empty_softmax();
     Sums sums = zero_sums();
-    // Registers are loaded for the next step as soon as this one has used them.
+    // Waiting for one load waits for all, so memory is busy only from a step's last load to its end. The next
+    // V is therefore loaded VALUES_LEAD phases before this one's registers are free.
     NO_UNROLL for (; key < work.end_key; key += KEYS) {
         u32 seen_next = survey_step(PASS, work, key + KEYS);
         Pages later = fetch_pages(PASS, work, key + 2 * KEYS);
         bool wanted = HAS_MASK == 0 || seen != 0u;
+        ValueRuns next = values;
+        if (VALUES_LEAD == 2 && seen_next != 0u) {
+            next = fetch_values(PASS, work, pages, key + KEYS);
+        }
         if (wanted) {
             softmax.scores = score_keys(PASS, keys);
-            softmax = update_softmax(PASS, work, map, softmax, 0, key);
         }
         if (seen_next != 0u) {
             keys = fetch_keys(PASS, work, pages, key + KEYS);
+            if (VALUES_LEAD == 1) {
+                next = fetch_values(PASS, work, pages, key + KEYS);
+            }
         }
         if (wanted) {
+            softmax =
+                without_spare_rows(update_softmax(PASS, work, map, without_spare_rows(softmax), 0, key));
             sums = add_values(PASS, map, rescaled(sums, softmax.factors), softmax.scores, values, seen);
         }
-        if (seen_next != 0u) {
-            values = fetch_values(PASS, work, pages, key + KEYS);
+        if (VALUES_LEAD == 0 && seen_next != 0u) {
+            next = fetch_values(PASS, work, pages, key + KEYS);
         }
+        values = next;
         seen = seen_next;
         pages = later;
     }

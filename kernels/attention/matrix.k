@@ -24,7 +24,6 @@
     ARRAY(u32x4, tiles, STAGE + (1 - TILE_REGISTERS) * 128 * SUBGROUPS)                                      \
     ARRAY(float, tops, ROWS)                                                                                 \
     ARRAY(float, totals, ROWS)                                                                               \
-    ARRAY(u32, seen, KEYS / 8)                                                                               \
     ARRAY(ptr, rows, 2 * (1 + HAS_SCALES) * KEYS)                                                            \
     COMMON_ARRAYS(ARRAY)
 DECLARE(SHARED)
@@ -33,6 +32,7 @@ DECLARE(SHARED)
 #include "dialect/tile.h"
 #include "dialect/tile_rows.h"
 
+#include "attention/findings.h"
 #include "attention/finish.h"
 #include "attention/softmax.h"
 #include "attention/splits.h"
@@ -94,16 +94,7 @@ FN void stage_keys(CTX, Lines keys) {
     }
 }
 
-// A value that the mask hides from every row is staged as zeros, since 0 * NaN is NaN.
-FN void stage_values(CTX, Lines values, bool all_seen) {
-    if (!all_seen) {
-        EACH(i, V_ITEMS) {
-            int line = min((THREAD + i * THREADS) / V_OCTETS, KEYS - 1);
-            if (((SMEM(seen)[line / 8] >> (line % 8)) & 1u) == 0u) {
-                values.octet[i] = zero_raw();
-            }
-        }
-    }
+FN void stage_values(CTX, Lines values) {
     EACH(i, V_ITEMS) {
         int slot = THREAD + i * THREADS;
         if (slot < KEYS * V_OCTETS) {
@@ -112,24 +103,27 @@ FN void stage_values(CTX, Lines values, bool all_seen) {
     }
 }
 
-// Notes which of a step's keys some row sees, and returns whether there is one.
-#if HAS_MASK
-#define OCTET_TEAM MIN_OF(8 * THREADS / KEYS, MIN_OF(LANES, 16))
-FN bool survey_mask(CTX, Work work, int first_key) {
-    int octet = THREAD / OCTET_TEAM;
-    u32 seen = 0u;
-    if (SUBGROUP * LANES < KEYS / 8 * OCTET_TEAM) {
-        seen = seen_in_octet(PASS, work, first_key + 8 * (octet % (KEYS / 8)), OCTET_TEAM);
-    }
-    sync();
-    if (octet < KEYS / 8 && THREAD % OCTET_TEAM == 0) {
-        SMEM(seen)[octet] = seen;
-    }
-    sync();
-    EACH(i, KEYS / 8) { seen |= SMEM(seen)[i]; }
-    return seen != 0u;
+// Adding one to an exponent of all ones carries into the sign.
+FN bool all_finite(u32x4 pairs) {
+    u32 exponents = TILE_TYPE == F16 ? 0x7c007c00u : 0x7f807f80u;
+    u32 carries = 0u;
+    EACH(i, 4) { carries |= (word_of(pairs, i) & exponents) + (0x80008000u - exponents); }
+    return (carries & 0x80008000u) == 0u;
 }
-#endif
+
+// 0 * NaN is NaN, so such values must go if the mask hides them from every row. They are rare.
+FN void clear_hidden_values(CTX, Work work, int first_key) {
+    NO_UNROLL for (int slot = THREAD; slot < KEYS * V_OCTETS; slot += THREADS) {
+        int at = V_START + slot + slot / V_OCTETS;
+        bool stays = all_finite(SMEM(tiles)[at]);
+        NO_UNROLL for (int row = 0; row < work.rows && !stays; row++) {
+            stays = bias_of(PASS, work, row, first_key + slot / V_OCTETS) != MINUS_INFINITY;
+        }
+        if (!stays) {
+            SMEM(tiles)[at] = make_u32x4(0u, 0u, 0u, 0u);
+        }
+    }
+}
 
 FN void stage_query(CTX, int slot, Raw raw) {
     if (slot < ROWS * K_OCTETS) {
@@ -230,11 +224,12 @@ FN void finish_rows(CTX, Work work, TileMap map, Softmax softmax, Sums sums) {
 #endif
 
 KERNEL {
-    Work work = with_findings(PASS, locate_item(PASS, GROUP));
+    Work work = locate_item(PASS, GROUP);
     if (work.split >= work.splits) {
         return;
     }
     rotate_and_append(PASS, work);
+    work = with_findings(PASS, work);
     int key = next_step(work, work.first_key);
     int next = next_step(work, key + KEYS);
     int page = fetch_page(PASS, work, key);
@@ -252,27 +247,19 @@ KERNEL {
     NO_UNROLL while (key < work.end_key) {
         int later = next_step(work, next + KEYS);
         page = fetch_page(PASS, work, later);
-        bool all_seen = mask_is_zero(work, key);
-        bool wanted = true;
-#if HAS_MASK
-        if (!all_seen) {
-            // After a survey few steps are hidden, and a branch around the sums costs NVIDIA's Vulkan driver
-            // a copy of them.
-            wanted = survey_mask(PASS, work, key) || SURVEYED == 1;
-        }
-#endif
         sync();
-        stage_values(PASS, values, all_seen);
+        stage_values(PASS, values);
         values = fetch_lines(PASS, work, next, true);
         stage_keys(PASS, keys);
         keys = fetch_lines(PASS, work, next, false);
+        if (!mask_is_zero(work, key)) {
+            clear_hidden_values(PASS, work, key);
+        }
         sync();
         share_rows(PASS, work, later, page);
-        if (wanted) {
-            softmax.scores = score_keys(PASS, queries);
-            softmax = update_softmax(PASS, work, map, softmax, FIRST_ROW, key);
-            sums = add_values(PASS, map, rescaled(sums, softmax.factors), softmax.scores);
-        }
+        softmax.scores = score_keys(PASS, queries);
+        softmax = update_softmax(PASS, work, map, softmax, FIRST_ROW, key);
+        sums = add_values(PASS, map, rescaled(sums, softmax.factors), softmax.scores);
         key = next;
         next = later;
     }

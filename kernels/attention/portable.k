@@ -13,11 +13,13 @@
     ARRAY(float, factors, ROWS)                                                                              \
     ARRAY(float, tops, ROWS)                                                                                 \
     ARRAY(float, totals, ROWS)                                                                               \
+    ARRAY(u32x2, findings, 32)                                                                               \
     ARRAY(int, arrivals, 1)
 DECLARE(SHARED)
 #include "attention/work.h"
 #include "dialect/team.h"
 
+#include "attention/findings.h"
 #include "attention/finish.h"
 #include "attention/splits.h"
 
@@ -129,11 +131,12 @@ FN void finish_rows(CTX, Work work, Sums sums) {
 }
 
 KERNEL {
-    Work work = with_findings(PASS, locate_item(PASS, GROUP));
+    Work work = locate_item(PASS, GROUP);
     if (work.split >= work.splits) {
         return;
     }
     rotate_and_append(PASS, work);
+    work = with_findings(PASS, work);
     stage_queries(PASS, work);
     if (THREAD < ROWS) {
         SMEM(tops)[THREAD] = MINUS_INFINITY;

@@ -89,22 +89,31 @@ FN Scores add_mask(CTX, Work work, TileMap map, Scores scores, int first_row, in
 }
 #endif
 
-// Most steps need no mask, and then scaling a product and subtracting the maximum are one operation.
+FN Scores hide_unseen(Work work, TileMap map, Scores scores, int first_row, int first_key) {
+    EACH_SCORE(j, i) {
+        bool visible = in_view(work, first_row + map.row[i], first_key + map.column[i], 16 * j);
+        ELEMENT(scores.tile[j], i) = visible ? ELEMENT(scores.tile[j], i) : MINUS_INFINITY;
+    }
+    return scores;
+}
+
+// Most steps need no mask, and then scaling a product and subtracting the maximum are one operation. A second
+// branch that changes the scores would slow those steps too, so a mask shares its own with the edges.
 FN Softmax update_softmax(CTX, Work work, TileMap map, Softmax softmax, int first_row, int first_key) {
-    bool plain = HAS_SOFTCAP == 0 && PRODUCT_UNIT > 0.0f && mask_is_zero(work, first_key);
+    bool whole = all_in_view(work, first_key, 16 * KEY_TILES);
+    bool plain =
+        HAS_SOFTCAP == 0 && PRODUCT_UNIT > 0.0f && mask_is_zero(work, first_key) && (HAS_MASK == 0 || whole);
     if (!plain) {
         EACH_SCORE(j, i) { SCORE(softmax, j, i) = scaled(SCORE(softmax, j, i)); }
 #if HAS_MASK
         if (!mask_is_zero(work, first_key)) {
             softmax.scores = add_mask(PASS, work, map, softmax.scores, first_row, first_key);
         }
+        softmax.scores = hide_unseen(work, map, softmax.scores, first_row, first_key);
 #endif
     }
-    if (!all_in_view(work, first_key, 16 * KEY_TILES)) {
-        EACH_SCORE(j, i) {
-            bool visible = in_view(work, first_row + map.row[i], first_key + map.column[i], 16 * j);
-            SCORE(softmax, j, i) = visible ? SCORE(softmax, j, i) : MINUS_INFINITY;
-        }
+    if (HAS_MASK == 0 && !whole) {
+        softmax.scores = hide_unseen(work, map, softmax.scores, first_row, first_key);
     }
     float unit = plain ? PRODUCT_UNIT : 1.0f;
     softmax = raise_tops(PASS, map, softmax, unit);

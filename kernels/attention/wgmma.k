@@ -24,6 +24,7 @@ DECLARE(SHARED)
 #include "dialect/tile_rows.h"
 #include "dialect/tile_wgmma.h"
 
+#include "attention/findings.h"
 #include "attention/finish.h"
 #include "attention/runs.h"
 #include "attention/softmax.h"

@@ -49,7 +49,8 @@ FN u32 seen_by_team(CTX, Work work, int first_key) {
 #if HAS_MASK
     if (!mask_is_zero(work, first_key)) {
         int within = TEAM_OF_THREAD * TEAM_KEYS % 8;
-        seen = seen_in_octet(PASS, work, key - within, 8) >> within;
+        seen = survey_octet(PASS, nothing_found(), work, key - within, MEMBER, 8).seen >> within;
+        EACH(i, 3) { seen |= shuffle_bits(seen, 1 << i); }
     }
 #endif
     return seen;

@@ -28,9 +28,9 @@ STRUCT(Work) {
     int splits; // How many have keys, and at least 1 if the unit has rows.
     int first_key;
     int end_key;
-    int first_visible; // To any split.
-    int section_bits;  // As in mask.h, a section has 2 to this power keys.
-    int diagonal;      // These three are what with_findings makes of a survey.
+    int first_surveyed;
+    int section_bits; // As in findings.h, a section has 2 to this power keys.
+    int diagonal;     // These three are what with_findings makes of a survey.
     u32 seen_sections;
     u32 biased_sections;
 };
@@ -107,11 +107,11 @@ FN Work locate_work(CTX, int unit, int split, int most_splits) {
     work.splits = RAGGED == 1 && work.rows <= 0 ? 0 : work.splits;
     work.first_key = first + min(split * run, count);
     work.end_key = first + min(split * run + run, count);
-    work.first_visible = first;
-#if SURVEYED
+#if HAS_MASK
     work.diagonal = MAX_POSITION;
+    work.first_surveyed = args.sections > 0 ? first : work.first_key;
     work.section_bits = KEY_BITS;
-    NO_UNROLL while (count > 32 << work.section_bits) { work.section_bits++; }
+    NO_UNROLL while ((args.sections > 0 ? count : run) > 32 << work.section_bits) { work.section_bits++; }
 #endif
     return work;
 }
@@ -133,7 +133,7 @@ FN ptr query_row(CTX, Work work, int row) {
 
 // Whether q is to be read from memory, and every octet of it can move in one access.
 FN bool queries_are_aligned(CTX) {
-    return HAS_ROTATION == 0 && DIM % 8 == 0 && is_aligned(args.q) &&
+    return HAS_ROTATION == 0 && C4_INPUTS == 0 && DIM % 8 == 0 && is_aligned(args.q) &&
            (args.q_strides[0] | args.q_strides[1] | args.q_strides[2]) % 8 == 0;
 }
 
@@ -149,7 +149,13 @@ FN bool queries_are_aligned(CTX) {
 FN void rotate_and_append(CTX, Work work) {}
 
 FN Raw load_query(CTX, Work work, int row, int index) {
+#if C4_INPUTS
+    return load_span(AT2(args.q, args.q_strides, work.batch, place_of(work, row), Q_TYPE),
+                     head_of(work, row) * DIM + 8 * index, DIM - 8 * index, args.q_strides[2], DIM % 4 == 0,
+                     Q_TYPE);
+#else
     return load_raw(query_row(PASS, work, row), index, DIM, Q_TYPE);
+#endif
 }
 #endif
 

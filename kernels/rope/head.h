@@ -191,19 +191,28 @@ FN Channels transform(CTX, Channels x, Treatment treatment) {
     return x;
 }
 
+#if HAS_SCALES
+// Returns the factor that makes codes of the head's values.
+FN float store_scale(CTX, ptr scale, Share share, Channels x) {
+    Scaling scaling =
+        scaling_for(team_max(PASS, largest_of(x.side[0], largest_of(x.side[1], 0.0f)), HEAD_TEAM));
+    if (HEAD_MEMBER == 0 && share.width > 0) {
+        store_float(scale, 0, scaling.scale, F32);
+    }
+    return scaling.inverse;
+}
+
+FN void store_share_codes(ptr row, Share share, Channels x, float inverse) {
+    EACH(side, 2) { store_codes(skip(row, share.first[side]), share.count[side], x.side[side], inverse); }
+}
+#endif
+
 // Stores a head as a row of a cache in KV_FORMAT. Only formats with scales use `scale`.
 FN void store_cached(CTX, ptr row, ptr scale, Share share, Channels x) {
 #if KV_FORMAT == FLOATS
     store_share(row, share, x, KV_TYPE);
 #elif HAS_SCALES
-    Scaling scaling =
-        scaling_for(team_max(PASS, largest_of(x.side[0], largest_of(x.side[1], 0.0f)), HEAD_TEAM));
-    EACH(side, 2) {
-        store_codes(skip(row, share.first[side]), share.count[side], x.side[side], scaling.inverse);
-    }
-    if (HEAD_MEMBER == 0 && share.width > 0) {
-        store_float(scale, 0, scaling.scale, F32);
-    }
+    store_share_codes(row, share, x, store_scale(PASS, scale, share, x));
 #else
     // Pairs cut across blocks, so the head passes through shared memory and a thread takes a block. With 33
     // floats for each block, those threads read different banks.

@@ -4,13 +4,11 @@
     ARRAY(float, team, THREADS)                                                                              \
     ARRAY(float, staged, MAX_OF(STAGED_HEAD * THREADS / HEAD_TEAM, 1))
 DECLARE(SHARED)
+#include "common/image.h"
 #include "common/indices.h"
 #include "dialect/team.h"
 #include "rope/head.h"
-#if C4_INPUTS || C4_OUTPUTS
-#include "common/image.h"
-#include "rope/c4.h"
-#endif
+#include "rope/token.h"
 
 #define Q_RUNS CEIL_DIV(HEADS, RUN)
 #define KV_RUNS CEIL_DIV(KV_HEADS, RUN)
@@ -43,29 +41,8 @@ FN bool has_head(Run run, int i) {
     return (HEADS % RUN == 0 && KV_HEADS % RUN == 0 ? 0 : run.first_head + i) < run.heads;
 }
 
-// One token of a tensor, and the stride of its heads or blocks.
-STRUCT(Token) {
-    ptr start;
-    int stride;
-};
-
-FN Token token_at(ptr tensor, int row, int row_stride, int stride, int type) {
-    Token token;
-    token.start = advance(tensor, row, row_stride, SIZE_OF(type));
-    token.stride = stride;
-    return token;
-}
-#define TOKEN_AT(tensor, strides, row, type) token_at(tensor, row, strides[0], strides[1], type)
-
-FN ptr head_at(Token token, int head, int type) {
-    return advance(token.start, head, token.stride, SIZE_OF(type));
-}
-
-FN Token token_if(bool wanted, Token token, Token other) {
-    token.start = wanted ? token.start : other.start;
-    token.stride = wanted ? token.stride : other.stride;
-    return token;
-}
+#define TOKEN_AT(tensor, strides, row, type)                                                                 \
+    token_of(advance(tensor, row, strides[0], SIZE_OF(type)), strides[1])
 
 FN Token source_of(CTX, Run run) {
     Token source = TOKEN_AT(args.q, args.q_strides, run.token, X_TYPE);
@@ -86,14 +63,6 @@ FN Token result_of(CTX, Run run) {
                       result);
 #endif
     return result;
-}
-
-FN RawShare load_head(Token source, int head, Share share) {
-#if C4_INPUTS
-    return load_c4_share(source.start, source.stride, head * share.width, share, X_TYPE);
-#else
-    return load_share(head_at(source, head, X_TYPE), share, X_TYPE);
-#endif
 }
 
 FN void store_head(Token result, Run run, int head, Share share, Channels x) {
@@ -124,7 +93,9 @@ KERNEL {
     Share share = share_of(run.kind);
     Token source = source_of(PASS, run);
     RawShare raw[RUN];
-    EACH(i, RUN) { raw[i] = load_head(source, run.first_head + i, share_if(share, has_head(run, i))); }
+    EACH(i, RUN) {
+        raw[i] = load_head(source, run.first_head + i, share_if(share, has_head(run, i)), X_TYPE);
+    }
 #if SUBGROUP_SIZE && RUN > 1
     subgroup_sync(); // Keeps the compiler from moving the loads down to their use.
 #endif

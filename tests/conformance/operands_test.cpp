@@ -44,6 +44,22 @@ TEST_CASE("bad operands are refused by name, and nothing is written", "[runtime]
     CHECK(bench.get(out) == Values(8, -1));
 }
 
+TEST_CASE("glu's separate halves have strides of their own", "[runtime]") {
+    Bench bench;
+    const Glu op = must(Glu::create(
+        device(), {.width = 2, .dtype = f32, .act = Activation::relu, .halves = Halves::separate}));
+    const Tensor x = bench.put(array_of(f32, {2, 2}, [](int64_t i) { return i + 1; }));
+    const Tensor wide = bench.put(array_of(f32, {2, 3}, [](int64_t i) { return 10 * i - 20; }));
+    const Tensor out = bench.empty(f32, {2, 2});
+    check_refused(op.encode(bench.stream, {.x = x, .out = out}), "second is missing");
+    check_refused(op.encode(bench.stream, {.x = x, .out = out, .second = wide}), "second has shape [2, 3]");
+    must(op.encode(bench.stream, {.x = x, .out = out, .second = wide.slice(1, 1, 2)}));
+    CHECK(bench.get(out) == Values{0, 0, 60, 120});
+
+    check_refused(Glu::supports(device(), {.width = 2, .second_dtype = f32}), "the halves are not separate");
+    check_refused(Glu::supports(device(), {.width = 2, .clamp = GluClamp{.limit = -1}}), "clamp.limit is -1");
+}
+
 TEST_CASE("a linear holds its operands to its descriptor", "[runtime]") {
     Bench bench;
     const WeightFormat format{.type = WeightType::f32, .n = 8, .k = 8};
@@ -135,6 +151,46 @@ TEST_CASE("rope writes nothing for a slot outside the cache, and refuses blocks 
         expected[row * 36 + 1] = 0x3c;
     }
     CHECK(bench.get(cache) == expected);
+}
+
+TEST_CASE("attention does without new_v only if writing k writes v", "[runtime]") {
+    Bench bench;
+    const Attention op = must(Attention::create(device(), {.heads = 1,
+                                                           .dim = 4,
+                                                           .dim_v = 2,
+                                                           .dtype = f32,
+                                                           .rotation = RotationDesc{.rotary = 2},
+                                                           .queries = {1, 1}}));
+    const Tensor x = bench.put(array_of(f32, {1, 1, 1, 4}, [](int64_t i) { return i; }));
+    const Tensor cache = bench.put(filled(f32, {1, 1, 1, 6}, 9));
+    const Tensor out = bench.empty(f32, {1, 1, 1, 2});
+    const auto run = [&](int64_t first, const Tensor &new_v = {}) {
+        return op.encode(bench.stream, {.q = x,
+                                        .k = cache.slice(3, 1, 4),
+                                        .v = cache.slice(3, first, 2),
+                                        .out = out,
+                                        .new_k = x,
+                                        .new_v = new_v,
+                                        .rotation = {bench.put(filled(DType::i32, {1}, 0))}});
+    };
+    check_refused(run(0), "new_v is missing");
+    check_refused(run(4), "new_v is missing");
+    check_refused(run(3, x.slice(3, 0, 2)), "k overlaps v");
+    must(run(3));
+    CHECK(bench.get(cache) == Values{9, 0, 1, 2, 3, 9});
+    CHECK(bench.get(out) == Values{2, 3});
+}
+
+TEST_CASE("queries in c4nhw4 are shared evenly among the sequences", "[runtime]") {
+    Bench bench;
+    const Attention op = must(Attention::create(
+        device(), {.heads = 1, .dim = 4, .dtype = f32, .c4_inputs = true, .queries = {1, 1}}));
+    const Tensor cache = bench.empty(f32, {2, 1, 1, 4});
+    check_refused(op.encode(bench.stream, {.q = bench.empty(f32, {1, 3, 1, 1, 4}),
+                                           .k = cache,
+                                           .v = cache,
+                                           .out = bench.empty(f32, {2, 1, 1, 4})}),
+                  "q has 3 tokens, which is no multiple of the 2 sequences");
 }
 
 TEST_CASE("leading axes broadcast", "[runtime]") {

@@ -8,8 +8,8 @@ namespace {
 /// The first of the variants whose names differ only in the size of their blocks.
 std::vector<std::string> one_of_each_kernel(const std::vector<std::string> &variants) {
     std::vector<std::string> chosen;
-    for (const char *kernel : {"matvec_matrix", "matvec_portable", "direct", "matrix", "matrix_prefill",
-                               "wgmma", "wgmma_128_", "portable"}) {
+    for (const char *kernel : {"matvec_matrix", "matvec_portable", "direct", "direct_16", "matrix",
+                               "matrix_prefill", "wgmma", "wgmma_128_", "portable"}) {
         const auto first =
             std::ranges::find_if(variants, [&](const std::string &name) { return name.starts_with(kernel); });
         if (first != variants.end()) {

@@ -72,13 +72,13 @@ TEST_CASE("an open range compiles every variant that one of its sizes would") {
 
 TEST_CASE("attention climbs from decode to prefill, and a promise of alignment shortens its ladder") {
     AttentionDesc desc{.heads = 32, .kv_heads = 8, .dim = 128};
-    CHECK(must(Attention::ladder(large_gpu, desc)).size() == 5);
+    CHECK(must(Attention::ladder(large_gpu, desc)).size() == 6);
     desc.aligned = true;
     CHECK(must(Attention::ladder(large_gpu, desc)) ==
-          Names{"direct_aligned", "matrix_draft_aligned", "matrix_prefill_aligned"});
+          Names{"direct_8_aligned", "direct_16_aligned", "matrix_draft_aligned", "matrix_prefill_aligned"});
     CHECK(must(Attention::ladder({}, desc)) == Names{"portable_decode", "portable_prefill"});
     desc.rotation.emplace();
-    CHECK(must(Attention::ladder(large_gpu, desc)) == Names{"direct_aligned"});
+    CHECK(must(Attention::ladder(large_gpu, desc)) == Names{"direct_8_aligned", "direct_16_aligned"});
     const AttentionDesc latent{
         .heads = 16, .kv_heads = 1, .dim = 576, .dim_v = 512, .queries = Range::exactly(1), .aligned = true};
     CHECK(must(Attention::ladder(large_gpu, latent)) == Names{"matrix_decode_aligned"});
@@ -111,16 +111,10 @@ TEST_CASE("a descriptor that makes no sense is refused, naming the field") {
     check_refused(AttentionDesc{.heads = 1, .dim = 40, .kv_format = KvFormat::q8_0}, "multiples of 32");
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .kv_dtype = DType::f16, .kv_format = KvFormat::fp8},
                   "kv_dtype is only");
-    check_refused(AttentionDesc{.heads = 1, .dim = 8, .kv_format = KvFormat::fp8, .c4_values = true},
-                  "c4_values needs");
-    check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{}, .q_pos = true}, "q_pos");
-    check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{}, .c4_values = true},
-                  "c4_values");
+    check_refused(AttentionDesc{.heads = 1, .dim = 32, .kv_format = KvFormat::q8_0, .c4_values = true},
+                  "c4_values cannot hold GGUF blocks");
     check_refused(AttentionDesc{.heads = 1, .dim = 8, .rotation = RotationDesc{.rotary = 10}},
                   "rotary is 10");
-    check_refused(
-        AttentionDesc{.heads = 1, .dim = 16, .kv_format = KvFormat::int8, .rotation = RotationDesc{}},
-        "needs aligned");
     check_refused(LinearDesc{.weights = layer, .dtype = DType::i32}, "dtype is i32");
     check_refused(LinearDesc{.weights = layer, .rows = {5, 4}}, "rows has the range 5 to 4");
     check_refused(LinearDesc{.weights = {.n = 8, .k = 8, .group = 4}}, "not for f16 weights");

@@ -7,7 +7,6 @@ import statistics
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,13 +16,14 @@ from torch.nn.attention.bias import causal_lower_right  # type: ignore[import-no
 from torch.nn.functional import scaled_dot_product_attention  # type: ignore[import-not-found]
 
 PEERS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention": SDPBackend.FLASH_ATTENTION}
-KNOWN_KEYS = {"batch", "q", "kv", "heads", "kv_heads", "dim", "dim_v", "causal", "lse"}
+KNOWN_KEYS = {"batch", "q", "kv", "heads", "kv_heads", "dim", "dim_v", "v_in_k", "causal", "lse"}
 # As in chain.cpp, so that inputs miss the cache equally.
 ROTATED_BYTES = 768e6
 MAX_COPIES = 48
 SAMPLES = 15
+TOLERANCE = 0.01
 
-Launch = Callable[[], object]
+Launch = partial[torch.Tensor]
 
 
 def launches_for(problem: str) -> list[Launch]:
@@ -73,14 +73,24 @@ def microseconds(launches: list[Launch]) -> float:
     return statistics.median(times[SAMPLES:])
 
 
+def error_of(launch: Launch) -> float:
+    """The relative error of the first sequence's last head, against plain attention in f32."""
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = launch.func(*(tensor[:1, -1:].float() for tensor in launch.args), **launch.keywords)
+    return float((launch()[:1, -1:] - expected).norm() / expected.norm())
+
+
 def time_peers(problem: str) -> dict[str, float]:
-    """Leaves out a peer that declines the problem."""
+    """Leaves out a peer that declines the problem or gets it wrong."""
     launches = launches_for(problem)
     times = {}
     for name, backend in PEERS.items() if launches else ():
         with sdpa_kernel(backend), warnings.catch_warnings(action="ignore"):
             try:
-                times[name] = microseconds(launches)
+                if (off := error_of(launches[0])) <= TOLERANCE:
+                    times[name] = microseconds(launches)
+                else:
+                    print(f"{name} is off by {off:.2g} for {problem}", file=sys.stderr)
             except RuntimeError as error:
                 print(f"{name} did not run {problem}: {error}", file=sys.stderr)
     return times

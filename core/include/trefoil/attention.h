@@ -33,12 +33,14 @@ struct AttentionDesc {
     /// all.
     bool ragged = false;
     /// If set, the launch first does Rope's work: it rotates q, and writes `new_k`, rotated, and `new_v` to
-    /// the cache as its last Sq keys. It is meant for a few queries in each sequence. With many, Rope is
-    /// faster.
+    /// the cache at the queries' positions. It is meant for a few queries in each sequence. With many, Rope
+    /// is faster.
     std::optional<RotationDesc> rotation;
-    /// v is in Layout::c4nhw4, [C4, B * T, 1, 1, 4], with the heads of a token as its channels.
+    /// v is in Layout::c4nhw4, [C4, B * T, 1, 1, 4], with the heads of a token as its channels. Not for GGUF
+    /// blocks.
     bool c4_values = false;
-    bool c4_out = false; ///< So is out, [C4, B * Sq, 1, 1, 4].
+    bool c4_inputs = false; ///< So are q, `new_k` and `new_v`, [C4, B * Sq, 1, 1, 4].
+    bool c4_out = false;    ///< So is out.
     bool kv_len = false;
     bool q_pos = false;
     bool sinks = false;
@@ -65,7 +67,7 @@ struct AttentionDesc {
         Tensor v_scale;
 
         Tensor new_k;                ///< [B, Sq, Hkv, D] of `dtype`, with `rotation`.
-        Tensor new_v;                ///< [B, Sq, Hkv, Dv]
+        Tensor new_v;                ///< [B, Sq, Hkv, Dv]; absent if v is a run of the channels of k.
         RotationDesc::Args rotation; ///< For B * Sq tokens.
     };
 };

@@ -9,8 +9,10 @@ Appended::Appended(Builder &b, AttentionProblem &problem)
     b.check(desc);
     const Shape axes = problem.query_axes();
     new_k = b.inputs.exact("new_k", "dtype", b.dtype, {axes[0], axes[1], desc.kv_heads, desc.dim}, spread(1));
-    new_v =
-        b.inputs.exact("new_v", "dtype", b.dtype, {axes[0], axes[1], desc.kv_heads, desc.dim_v}, spread(1));
+    if (!problem.v_in_k) {
+        new_v = b.inputs.exact("new_v", "dtype", b.dtype, {axes[0], axes[1], desc.kv_heads, desc.dim_v},
+                               spread(1));
+    }
     rotation.read_tensors(b, axes[0] * axes[1]);
     desc.rotation = rotation.desc;
 
@@ -32,19 +34,23 @@ Appended::Appended(Builder &b, AttentionProblem &problem)
     std::map<int64_t, std::vector<double>> keys;
     std::map<int64_t, std::vector<double>> values;
     for (int64_t sequence = 0; sequence < problem.batch; sequence++) {
-        const int64_t position = problem.length(sequence) - problem.queries_in(sequence);
-        for (int64_t key = std::max<int64_t>(position, 0); key < problem.length(sequence); key++) {
+        const int64_t position = problem.position(sequence);
+        const int64_t end = std::min(position + problem.queries_in(sequence), problem.length(sequence));
+        for (int64_t key = std::max<int64_t>(position, 0); key < end; key++) {
             for (int head = 0; head < desc.kv_heads; head++) {
                 const int64_t from = (problem.first_query(sequence) + key - position) * desc.kv_heads + head;
                 const int64_t to = (sequence * problem.keys + key) * desc.kv_heads + head;
                 keys[to] = turned(*new_k, from, true);
-                values[to] = values_of(*new_v, from * desc.dim_v, desc.dim_v);
+                if (new_v) {
+                    values[to] = values_of(*new_v, from * desc.dim_v, desc.dim_v);
+                }
             }
         }
     }
     problem.q = std::make_shared<Array>(std::move(turned_q));
     problem.k = std::make_shared<Cached>(k->with_rows(keys));
-    problem.v = std::make_shared<Cached>(v->with_rows(values));
+    problem.v = std::make_shared<Cached>(new_v ? v->with_rows(values)
+                                               : problem.k->channels(*problem.v_in_k, desc.dim_v));
 }
 
 } // namespace trefoil::tools

@@ -85,7 +85,10 @@ void read_tensors(Builder &b, Problem &p, DType kv_dtype) {
     const Shape axes = p.query_axes();
     p.q = b.inputs.exact("q", "dtype", b.dtype, {axes[0], axes[1], desc.heads, desc.dim}, spread(1));
     p.k = cached("k", desc.dim);
-    p.v = cached("v", desc.dim_v);
+    if (b.keys.has("v_in_k")) {
+        p.v_in_k = b.keys.size("v_in_k");
+    }
+    p.v = p.v_in_k ? std::make_shared<Cached>(p.k->channels(*p.v_in_k, desc.dim_v)) : cached("v", desc.dim_v);
 }
 
 void count_work(Builder &b, const Problem &p) {
@@ -95,7 +98,7 @@ void count_work(Builder &b, const Problem &p) {
         const int64_t queries = p.queries_in(sequence);
         const int64_t read =
             queries > 0 ? p.visible(sequence, queries - 1).second - p.visible(sequence, 0).first : 0;
-        b.made.bytes += (p.k->row_bytes() + p.v->row_bytes()) *
+        b.made.bytes += (p.k->row_bytes() + (p.v_in_k ? 0 : p.v->row_bytes())) *
                         static_cast<double>(std::max<int64_t>(read, 0) * p.desc.kv_heads);
         for (int64_t query = 0; query < queries; query++) {
             const auto [first, end] = p.visible(sequence, query);
@@ -106,10 +109,6 @@ void count_work(Builder &b, const Problem &p) {
 
 /// Moves k and v into a KvCache in two appends, of which the second makes it grow.
 void use_cache(Rig &rig, const Problem &p, Attention::Args &args) {
-    if (p.desc.kv_format != KvFormat::floats) {
-        throw BadInput(
-            "cache=flat needs kv_format=floats: a KvCache takes floats, and quantizes them itself");
-    }
     const int64_t first = p.keys * 2 / 3;
     KvCache &cache = rig.cache({.batch = static_cast<int>(p.batch),
                                 .kv_heads = p.desc.kv_heads,
@@ -157,13 +156,18 @@ Images c4_images(const Shape &shape) {
     return {Layout::c4nhw4, shape[0] * shape[1], shape[2] * shape[3], 1, 1};
 }
 
-/// Spare lanes are NaN.
-Input in_c4(const Array &plain) {
+/// Spare lanes are NaN, or bytes of 255.
+Input in_c4_if(bool wanted, const Input &input) {
+    if (!wanted || !input) {
+        return input;
+    }
+    const Array &plain = *input;
+    const double spare = plain.dtype == DType::u8 ? 255 : NAN;
     const Images images = c4_images(plain.shape);
     Array blocks(plain.dtype, images.shape());
     for (int64_t i = 0; i < blocks.size(); i++) {
         const auto [pixel, channel] = images.place(i);
-        blocks.set(i, channel < images.c ? plain[pixel * images.c + channel] : NAN);
+        blocks.set(i, channel < images.c ? plain[pixel * images.c + channel] : spare);
     }
     return std::make_shared<Array>(std::move(blocks));
 }
@@ -176,7 +180,10 @@ std::array<Input, 4> laid_out(const Problem &p, Cached k, Cached v, const Input 
         k = k.in_pages(*table, p.desc.page, table->size() + 1);
         v = v.in_pages(*table, p.desc.page, table->size() + 1);
     }
-    return {k.stored, p.desc.c4_values ? in_c4(*v.stored) : v.stored, k.scales, v.scales};
+    if (p.v_in_k) {
+        return {k.stored, nullptr, k.scales, nullptr};
+    }
+    return {k.stored, in_c4_if(p.desc.c4_values, v.stored), k.scales, v.scales};
 }
 
 Shape expect_out(Builder &b, const Problem &p) {
@@ -236,6 +243,7 @@ void attention_case(Builder &b) {
             .softcap = static_cast<float>(b.keys.number("softcap", 0)),
             .page = cache == 2 ? b.keys.positive("page", 16) : 0,
             .c4_values = b.keys.flag("c4_values"),
+            .c4_inputs = b.keys.flag("c4_inputs"),
             .c4_out = b.keys.flag("c4_out"),
             .lse = b.keys.flag("lse", true),
             .queries = Range::exactly(p.queries)};
@@ -253,15 +261,20 @@ void attention_case(Builder &b) {
     desc.sinks = p.sinks != nullptr;
     desc.slopes = p.slopes != nullptr;
     const int64_t step = floats ? 8 : 16;
-    const bool aligned = b.made.placement.keeps_alignment(step) && dim % step == 0 && desc.dim_v % step == 0;
+    const bool aligned = b.made.placement.keeps_alignment(step) && dim % step == 0 &&
+                         desc.dim_v % step == 0 && p.v_in_k.value_or(0) % step == 0;
     desc.aligned = aligned || (!floats && !p.k->scales);
 
     std::optional<Appended> appended;
     if (b.keys.flag("rope", b.inputs.has("new_k"))) {
         appended.emplace(b, p);
     }
-    if (cached && (appended || desc.c4_values || !floats)) {
-        throw BadInput("cache=flat takes floats, without rope or c4_values; cache=none is the same layout");
+    if (cached && (appended || desc.c4_values || p.v_in_k || !floats)) {
+        throw BadInput(
+            "cache=flat takes floats, without rope, c4_values or v_in_k; cache=none is the same layout");
+    }
+    if (p.v_in_k && desc.c4_values) {
+        throw BadInput("v cannot have both v_in_k and c4_values");
     }
 
     b.set_tolerance({b.dtype, kv_dtype, out_dtype, desc.compute, desc.mask}, appended.has_value());
@@ -285,8 +298,9 @@ void attention_case(Builder &b) {
     if (appended) {
         expect_cache(b, std::exchange(before, laid_out(p, *appended->k, *appended->v, table)));
     }
+    const Input q = in_c4_if(desc.c4_inputs, appended ? appended->q : p.q);
     const auto operands = [=](Rig &rig) {
-        Attention::Args args{.q = rig.input(appended ? appended->q : p.q),
+        Attention::Args args{.q = rig.input(q),
                              .kv_len = rig.input(lengths),
                              .q_pos = rig.input(p.q_pos),
                              .mask = rig.input(p.mask),
@@ -303,9 +317,13 @@ void attention_case(Builder &b) {
             *tensors[i] = appended && array ? rig.output(cache_names[i], array->dtype, array->shape, array)
                                             : rig.input(array);
         }
+        if (p.v_in_k) {
+            args.v = args.k.slice(3, p.k->elements(*p.v_in_k), p.k->elements(p.desc.dim_v));
+            args.v_scale = args.k_scale;
+        }
         if (appended) {
-            args.new_k = rig.input(appended->new_k);
-            args.new_v = rig.input(appended->new_v);
+            args.new_k = rig.input(in_c4_if(p.desc.c4_inputs, appended->new_k));
+            args.new_v = rig.input(in_c4_if(p.desc.c4_inputs, appended->new_v));
             args.rotation = appended->rotation.place(rig);
         }
         if (cached) {

@@ -26,12 +26,16 @@ struct AttentionProblem {
         return q_offsets ? Shape{1, batch * queries} : Shape{batch, queries};
     }
 
+    /// Of a sequence's first query.
+    [[nodiscard]] int64_t position(int64_t sequence) const {
+        return q_pos ? std::llround((*q_pos)[sequence]) : length(sequence) - queries_in(sequence);
+    }
+
     /// The keys from `first` up to `end` are those that causality and the window let a query see.
     [[nodiscard]] std::pair<int64_t, int64_t> visible(int64_t sequence, int64_t query) const {
-        const int64_t position =
-            (q_pos ? std::llround((*q_pos)[sequence]) : length(sequence) - queries_in(sequence)) + query;
-        return {desc.window > 0 ? std::max<int64_t>(position - desc.window + 1, 0) : 0,
-                desc.causal ? std::min(position + 1, length(sequence)) : length(sequence)};
+        const int64_t own = position(sequence) + query;
+        return {desc.window > 0 ? std::max<int64_t>(own - desc.window + 1, 0) : 0,
+                desc.causal ? std::min(own + 1, length(sequence)) : length(sequence)};
     }
 
     [[nodiscard]] double mask_at(int64_t sequence, int64_t head, int64_t query, int64_t key) const {
@@ -94,6 +98,7 @@ struct AttentionProblem {
     double scale = 0;
     int64_t batch = 0, queries = 0, keys = 0;
     std::shared_ptr<const Cached> k, v;
+    std::optional<int64_t> v_in_k; ///< The channel of k at which v starts, if it is a view of that.
     Input q, q_offsets, kv_len, q_pos, mask, sinks, slopes;
 };
 

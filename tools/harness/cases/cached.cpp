@@ -37,6 +37,24 @@ double Cached::row_bytes() const {
     return static_cast<double>(stored->shape[3] * size_of(stored->dtype) + (scales ? 4 : 0));
 }
 
+Cached Cached::channels(int64_t first, int64_t count) const {
+    const GgufType *blocks = blocks_of(format);
+    if (first + count > dim || (blocks != nullptr && first % blocks->weights != 0)) {
+        throw BadInput("v_in_k is {}, but dim_v channels from there must lie within dim, in whole blocks",
+                       first);
+    }
+    Shape shape = stored->shape;
+    const int64_t width = std::exchange(shape[3], elements(count));
+    Array part(stored->dtype, shape);
+    for (int64_t i = 0; i < part.size(); i++) {
+        part.set(i, (*stored)[i / shape[3] * width + elements(first) + i % shape[3]]);
+    }
+    Cached made = *this;
+    made.dim = count;
+    made.stored = std::make_shared<Array>(std::move(part));
+    return made;
+}
+
 Cached Cached::with_rows(const std::map<int64_t, std::vector<double>> &rows) const {
     Array changed = *stored;
     std::optional<Array> changed_scales = scales ? std::optional(*scales) : std::nullopt;

@@ -16,6 +16,10 @@ struct Cached {
     [[nodiscard]] double row_bytes() const;
     /// The same tokens in a pool, at the pages that `table` [B, pages] names. All else there is NaN.
     [[nodiscard]] Cached in_pages(const Array &table, int64_t page, int64_t pool) const;
+    /// A copy of `count` channels of each row, with the same scales.
+    [[nodiscard]] Cached channels(int64_t first, int64_t count) const;
+    /// The stored elements that hold so many channels.
+    [[nodiscard]] int64_t elements(int64_t channels) const { return channels * stored->shape[3] / dim; }
     /// With other values in some rows, stored as a kernel should store them.
     [[nodiscard]] Cached with_rows(const std::map<int64_t, std::vector<double>> &rows) const;
 
