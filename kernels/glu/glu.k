@@ -30,11 +30,14 @@ FN Octet every_other(Octet low, Octet high, int first) {
 #endif
 
 #if CLAMPED
-// Comparisons pass a NaN on, where fmin and fmax would drop it.
+// Drivers may turn a comparison into fmin, which drops a NaN, so the bits decide.
+FN float clamped(float value, float least, float most) {
+    return (float_bits(value) & 0x7fffffffu) > 0x7f800000u ? value : fmax(least, fmin(value, most));
+}
+
 FN float clamped_product(float gate, float other) {
-    float g = gate > LIMIT ? LIMIT : gate;
-    float u = other > LIMIT ? LIMIT : other < -LIMIT ? -LIMIT : other;
-    return g * sigmoid(ALPHA * g) * (u + 1.0f);
+    float g = clamped(gate, MINUS_INFINITY, LIMIT);
+    return g * sigmoid(ALPHA * g) * (clamped(other, -LIMIT, LIMIT) + 1.0f);
 }
 #endif
 
