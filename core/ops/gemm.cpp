@@ -13,6 +13,7 @@ struct MatrixBlock {
     int step;
     int groups_per_unit; ///< That keep a compute unit busy.
     Pace pace;
+    int stages = 2;
 };
 
 struct PortableBlock {
@@ -39,6 +40,8 @@ constexpr std::array<MatrixBlock, 9> wgmma_blocks{{{1, 4, 2, 1, 64, 3, {2.77, 1.
                                                    {1, 4, 8, 2, 64, 2, {6.85, 3.61}}}};
 constexpr std::array<MatrixBlock, 3> staged_blocks{
     {{2, 2, 1, 1, 64, 2, {6, 1}}, {2, 2, 2, 2, 64, 2, {6.5, 2.6}}, {4, 2, 4, 4, 64, 1, {4, 9}}}};
+constexpr std::array<MatrixBlock, 2> wgmma_float_blocks{
+    {{4, 1, 1, 8, 64, 2, {5.2, 2.2}, 4}, {8, 1, 1, 16, 64, 1, {5, 10}, 4}}};
 constexpr std::array<PortableBlock, 2> portable_blocks{{{"small", 32, 64, 128}, {"large", 128, 128, 256}}};
 
 constexpr int wgmma_stages = 6;
@@ -83,6 +86,7 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.bounds_registers = is_direct(capabilities, product) && aligned;
     made.constants.set("ALIGNED", aligned)
         .set("STEP", block.step)
+        .set("STAGES", block.stages)
         .set("SPLITS", made.split_groups > 0)
         .set("SUBGROUPS_M", block.subgroups_m)
         .set("SUBGROUPS_N", block.subgroups_n)
@@ -124,6 +128,16 @@ std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, cons
     return fits ? std::optional(made) : std::nullopt;
 }
 
+std::optional<ProductKernel> wgmma_float_kernel(const Capabilities &capabilities, const Product &product,
+                                                const MatrixBlock &block) {
+    ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
+    made.file = "matmul/wgmma.k";
+    made.bounds_registers = true;
+    const bool fits = made.threads <= capabilities.max_threads &&
+                      128 * (made.rows + made.weight_rows) * block.stages + 2048 <= capabilities.shared_bytes;
+    return fits ? std::optional(made) : std::nullopt;
+}
+
 /// Mirrors the shared array of matrix.k.
 int shared_bytes(const MatrixBlock &block, const Product &product, bool direct) {
     const int step = block.step;
@@ -132,8 +146,8 @@ int shared_bytes(const MatrixBlock &block, const Product &product, bool direct) 
     };
     const int stage = staged(16 * block.tiles_m * block.subgroups_m, product.x_transposed) +
                       (direct ? 0 : staged(16 * block.tiles_n * block.subgroups_n, product.w_transposed));
-    return 16 +
-           16 * std::max(2 * stage, block.subgroups_m * block.subgroups_n * 16 * (4 * block.tiles_n + 1));
+    return 16 + 16 * std::max(block.stages * stage,
+                              block.subgroups_m * block.subgroups_n * 16 * (4 * block.tiles_n + 1));
 }
 
 /// Shrinks a block until it fits the device's registers and shared memory, if it ever does.
@@ -155,6 +169,9 @@ std::optional<ProductKernel> matrix_kernel(const Capabilities &capabilities, con
         if (too_much_shared && block.subgroups_m > 2) {
             block.subgroups_m /= 2;
             block.groups_per_unit *= 2;
+        } else if (too_much_shared && block.stages > 1 && product.packed == nullptr &&
+                   capabilities.ptx == 0) {
+            block.stages = 1; // With cooperative matrices, long steps gain more than a second barrier costs.
         } else if (too_much_shared && block.step > (product.packed != nullptr ? 64 : 32)) {
             block.step /= 2;
         } else if (!too_wide && block.tiles_n > std::max(least_n, block.tiles_m)) {
@@ -169,7 +186,8 @@ std::optional<ProductKernel> matrix_kernel(const Capabilities &capabilities, con
     }
 }
 
-ProductKernel portable_kernel(const Capabilities &capabilities, const Product &product, PortableBlock block) {
+ProductKernel portable_kernel(const Capabilities &capabilities, const Product &product, PortableBlock block,
+                              bool aligned) {
     if (product.x_group > 0) {
         block.rows = std::min(block.rows, 64); // Each sum has an integer beside it.
     }
@@ -178,9 +196,12 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
         block.rows /= 2;
         block.threads /= 2;
     }
-    ProductKernel made =
-        make_kernel(text("portable_", block.name), product, block.threads, block.rows, block.columns);
-    made.constants.set("ALIGNED", false)
+    ProductKernel made = make_kernel(text("portable_", block.name, aligned ? "_aligned" : ""), product,
+                                     block.threads, block.rows, block.columns);
+    made.needs_alignment = aligned;
+    made.constants.set("ALIGNED", aligned)
+        .set("STAGES", aligned && 2 * shared <= capabilities.shared_bytes ? 2 : 1)
+        .set("UNROLLED", aligned ? 8 : 4)
         .set("SPLITS", false)
         .set("BLOCK_M", block.rows)
         .set("BLOCK_N", block.columns);
@@ -188,12 +209,14 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
 }
 
 /// The most rows of x that are better left to a smaller block than `larger`. It takes over once it is over
-/// half full and its blocks give most units 256 threads. Far fewer blocks do if it can split a layer's k.
+/// half full and its blocks give most units 256 threads. Far fewer blocks do if it can split a layer's k, or
+/// is one warpgroup.
 int64_t rows_before(const ProductKernel &larger, const Capabilities &capabilities, const Product &product) {
     const bool splits = larger.split_groups > 0 && product.packed != nullptr;
-    const int64_t enough =
-        splits ? ceil_div(capabilities.compute_units, 5)
-               : ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(larger.threads, 128));
+    const bool small_wgmma = larger.name.starts_with("wgmma") && larger.threads == 128;
+    const int64_t enough = splits || small_wgmma ? ceil_div(capabilities.compute_units, 5)
+                                                 : ceil_div(capabilities.compute_units * 3LL * 256,
+                                                            4LL * std::max(larger.threads, 128));
     const int64_t blocks_m = ceil_div(
         enough, larger.blocks(1, std::max<int64_t>(product.outputs * std::max(product.experts, 1), 1)));
     return std::max((blocks_m - 1) * larger.rows, larger.rows / 2);
@@ -222,7 +245,15 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             }
         };
         if (product.may_be_aligned && !direct) {
-            add_aligned(staged_blocks);
+            if (capabilities.wgmma && product.packed == nullptr && product.x_is_plain) {
+                add_aligned({staged_blocks.data(), 1});
+                for (const MatrixBlock &block : wgmma_float_blocks) {
+                    add(wgmma_float_kernel(capabilities, product, block));
+                }
+            }
+            if (kernels.size() <= 1) {
+                add_aligned(staged_blocks);
+            }
         } else if (product.may_be_aligned) {
             if (capabilities.wgmma && product.x_is_plain) {
                 add_aligned({&block_below_wgmma, 1});
@@ -239,7 +270,11 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         add(matrix_kernel(capabilities, product, direct ? direct_blocks[3] : staged_blocks[1], false));
     }
     for (const PortableBlock &block : portable_blocks) {
-        add(portable_kernel(capabilities, product, block));
+        add(portable_kernel(capabilities, product, block, false));
+    }
+    if (product.packed == nullptr && product.compute == DType::f32) {
+        kernels.insert(kernels.end() - 1,
+                       portable_kernel(capabilities, product, portable_blocks.back(), true));
     }
     return kernels;
 }

@@ -29,8 +29,6 @@ template <> class Planner<MatmulDesc> : public Plan {
         require_range("n", desc.n);
         require_range("batch", desc.batch);
 
-        sizes = {size_of_call(desc.batch.min, desc.m.min, desc.n.min),
-                 size_of_call(desc.batch.max, desc.m.max, desc.n.max)};
         always_aligned = desc.aligned;
         Constants constants = plain_product_constants();
         constants.set("X_TYPE", desc.dtype)
@@ -41,7 +39,10 @@ template <> class Planner<MatmulDesc> : public Plan {
         kernels_ = gemm_kernels(capabilities, {.compute = compute,
                                                .outputs = nominal_width,
                                                .x_transposed = desc.ta,
-                                               .w_transposed = !desc.tb});
+                                               .w_transposed = !desc.tb,
+                                               .x_is_plain = desc.dtype == compute && b_dtype_ == compute});
+        sizes = {size_of_call(desc.batch.min, desc.m.min, desc.n.min),
+                 size_of_call(desc.batch.max, desc.m.max, desc.n.max)};
         for (const ProductKernel &gemm : kernels_) {
             variants.push_back(gemm.variant());
             variants.back().kernels = {gemm.spec<MatmulArgs>(constants)};
@@ -113,10 +114,15 @@ template <> class Planner<MatmulDesc> : public Plan {
         return shape;
     }
 
-    /// Many thin matrices would leave large blocks mostly empty, so they count as few.
-    static int64_t size_of_call(int64_t batch, int64_t m, int64_t n) {
+    /// Many thin matrices would leave large blocks mostly empty, so they keep to the first block that covers
+    /// them.
+    [[nodiscard]] int64_t size_of_call(int64_t batch, int64_t m, int64_t n) const {
         const int64_t rows = ceil_div(saturating_product(batch, saturating_product(m, n)), nominal_width);
-        return std::min(m, n) <= 32 ? std::min<int64_t>(rows, 1) : rows;
+        const auto covers = std::ranges::find_if(kernels_, [&](const ProductKernel &kernel) {
+            return kernel.tile_type == kernels_[0].tile_type &&
+                   std::min(m, n) <= std::min(kernel.rows, kernel.outputs);
+        });
+        return covers == kernels_.end() ? rows : std::min(rows, covers->up_to);
     }
 
     MatmulDesc desc_;

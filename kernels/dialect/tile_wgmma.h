@@ -46,6 +46,9 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #define SUMS_6 SUMS_5, SUMS_OF(c[5 * pitch])
 #define SUMS_7 SUMS_6, SUMS_OF(c[6 * pitch])
 #define SUMS_8 SUMS_7, SUMS_OF(c[7 * pitch])
+#define SUMS_16                                                                                              \
+    SUMS_8, SUMS_OF(c[8 * pitch]), SUMS_OF(c[9 * pitch]), SUMS_OF(c[10 * pitch]), SUMS_OF(c[11 * pitch]),    \
+        SUMS_OF(c[12 * pitch]), SUMS_OF(c[13 * pitch]), SUMS_OF(c[14 * pitch]), SUMS_OF(c[15 * pitch])
 #define NUMBERS_1 "%0,%1,%2,%3,%4,%5,%6,%7"
 #define NUMBERS_2 NUMBERS_1 ",%8,%9,%10,%11,%12,%13,%14,%15"
 #define NUMBERS_3 NUMBERS_2 ",%16,%17,%18,%19,%20,%21,%22,%23"
@@ -54,6 +57,11 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #define NUMBERS_6 NUMBERS_5 ",%40,%41,%42,%43,%44,%45,%46,%47"
 #define NUMBERS_7 NUMBERS_6 ",%48,%49,%50,%51,%52,%53,%54,%55"
 #define NUMBERS_8 NUMBERS_7 ",%56,%57,%58,%59,%60,%61,%62,%63"
+#define NUMBERS_16                                                                                           \
+    NUMBERS_8 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"                             \
+              ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"                             \
+              ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111"                 \
+              ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define OTHERS_1(FORM) FORM("16", "%8", "%9", "%10", "%11", "%12", "%13", "%14")
 #define OTHERS_2(FORM) FORM("32", "%16", "%17", "%18", "%19", "%20", "%21", "%22")
 #define OTHERS_3(FORM) FORM("48", "%24", "%25", "%26", "%27", "%28", "%29", "%30")
@@ -62,11 +70,13 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #define OTHERS_6(FORM) FORM("96", "%48", "%49", "%50", "%51", "%52", "%53", "%54")
 #define OTHERS_7(FORM) FORM("112", "%56", "%57", "%58", "%59", "%60", "%61", "%62")
 #define OTHERS_8(FORM) FORM("128", "%64", "%65", "%66", "%67", "%68", "%69", "%70")
+#define OTHERS_16(FORM) FORM("256", "%128", "%129", "%130", "%131", "%132", "%133", "%134")
 #define OPENING(columns, b, adds, transposed, x, y, z, w)                                                    \
     "{.reg .pred adds; setp.ne.b32 adds, " adds ", 0; wgmma.mma_async.sync.aligned.m64n" columns WGMMA_TYPES
 #define FROM_REGISTERS(columns, b, adds, transposed, x, y, z, w)                                             \
     "{" x "," y "," z "," w "}, " b ", adds, 1, 1, " transposed ";}"
-#define FROM_SHARED(columns, b, adds, transposed, a, y, z, w) a ", " b ", adds, 1, 1, 0, " transposed ";}"
+#define FROM_SHARED(columns, b, adds, transposed, a, a_transposed, z, w)                                     \
+    a ", " b ", adds, 1, 1, " a_transposed ", " transposed ";}"
 #define PRODUCT_OF(tiles, FROM)                                                                              \
     if constexpr (TILES == tiles) {                                                                          \
         asm volatile(OTHERS_##tiles(OPENING) "{" NUMBERS_##tiles "}, " OTHERS_##tiles(FROM)                  \
@@ -74,7 +84,7 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
                      : "l"(b), "r"(to_int(adds)), "n"(to_int(TRANSPOSED)), A_##FROM);                        \
     }
 #define A_FROM_REGISTERS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w)
-#define A_FROM_SHARED "l"(a)
+#define A_FROM_SHARED "l"(a), "n"(to_int(A_TRANSPOSED))
 #define PRODUCTS(FROM)                                                                                       \
     PRODUCT_OF(1, FROM);                                                                                     \
     PRODUCT_OF(2, FROM);                                                                                     \
@@ -83,7 +93,8 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
     PRODUCT_OF(5, FROM);                                                                                     \
     PRODUCT_OF(6, FROM);                                                                                     \
     PRODUCT_OF(7, FROM);                                                                                     \
-    PRODUCT_OF(8, FROM);
+    PRODUCT_OF(8, FROM);                                                                                     \
+    PRODUCT_OF(16, FROM);
 
 // Describes the operand that starts at `at`. A transposed one has `panel` u32x4 from one panel to the next.
 FN u64 operand_at(CTX, int at, int panel) {
@@ -100,6 +111,7 @@ template <int TILES, bool TRANSPOSED> FN void start_product(TileC * c, int pitch
 }
 
 // The same with the 64 lines of A in shared memory.
-template <int TILES, bool TRANSPOSED> FN void start_product(TileC * c, int pitch, u64 a, u64 b, bool adds) {
+template <int TILES, bool TRANSPOSED, bool A_TRANSPOSED = false>
+FN void start_product(TileC * c, int pitch, u64 a, u64 b, bool adds) {
     PRODUCTS(FROM_SHARED)
 }

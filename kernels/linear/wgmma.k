@@ -1,4 +1,4 @@
-// Linear on sm_90a's asynchronous matrix unit; matmul/sums.h says how tiles are shared out.
+// Linear on sm_90a's asynchronous matrix unit; matmul/turned_sums.h says how tiles are shared out.
 //
 // x flows through a ring of STAGES stages in shared memory, 64 values of k each, which the matrix unit reads
 // for itself. Weights are decoded into registers, each fragment while the product before it runs.
@@ -12,7 +12,7 @@ DECLARE(SHARED)
 #include "dialect/tile.h"
 #include "dialect/tile_wgmma.h"
 #include "matmul/block.h"
-#include "matmul/sums.h"
+#include "matmul/turned_sums.h"
 
 #if X_TYPE != TILE_TYPE || X_LAYOUT >= PLANES
 #error "x is copied as it is"

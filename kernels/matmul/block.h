@@ -111,12 +111,15 @@ FN int step_octet(int step, int slot) {
     return to_int(to_u32(slot) % to_u32(STEP / 8) + to_u32(step) * to_u32(STEP / 8));
 }
 
-// Octet `index` of a line of `width` elements, with zeros past its end.
+#include "common/loose.h"
+#define IS_LOOSE(type) (HAS_TILE == 1 && ALIGNED == 0 && SIZE_OF(type) == 2)
+
+// Octet `index` of a line of `width` elements, with zeros past its end. It may be loose.
 FN Raw fetch_octet(ptr line, int index, int width, int type) {
 #if ALIGNED
     return load_aligned(line, index, WHOLE_STEPS || 8 * index < width, type);
 #else
-    return load_raw(line, index, width, type);
+    return IS_LOOSE(type) ? load_loose(line, index, width) : load_raw(line, index, width, type);
 #endif
 }
 

@@ -1,6 +1,6 @@
-// Linear and matmul on the matrix unit; sums.h says how tiles are shared out.
+// Linear and matmul on the matrix unit; turned_sums.h says how tiles are shared out.
 //
-// Each step's operands are fetched into registers during the step before, then put in one of two stages
+// Each step's operands are fetched into registers during the step before, then put in one of STAGES stages
 // of shared memory. With TILE_REGISTERS packed weights skip that: they are decoded straight into tiles.
 #include "matmul/tiling.h"
 
@@ -15,12 +15,12 @@
 #define STAGE (X_STAGE + (W_TRANSPOSED == 1 ? STEP : BLOCK_N) * W_PITCH)
 #endif
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(u32x4, tiles, MAX_OF(2 * STAGE, SUMS_SPACE))                                                       \
+    ARRAY(u32x4, tiles, MAX_OF(STAGES * STAGE, SUMS_SPACE))                                                  \
     ARRAY(int, arrivals, 1)
 DECLARE(SHARED)
 #include "dialect/tile.h"
 #include "matmul/block.h"
-#include "matmul/sums.h"
+#include "matmul/turned_sums.h"
 
 #define STEP_CHUNKS (STEP / 64)
 #if W_DIRECT
@@ -69,11 +69,17 @@ FN Inputs fetch_inputs(CTX, Block block, int step) {
     return inputs;
 }
 
+FN u32x4 fetched_pairs(Raw raw, int type, bool loose) {
+    return to_pairs(loose ? tightened(raw) : raw, type, TILE_TYPE);
+}
+
 FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
     EACH(i, X_ITEMS) {
         int slot = X_SLOT(i);
         if (OWNS_SLOT(i, X_OCTETS)) {
-            SMEM(tiles)[stage + slot + slot / (X_PITCH - 1)] = to_pairs(inputs.item[i], X_TYPE, TILE_TYPE);
+            SMEM(tiles)
+            [stage + slot + slot / (X_PITCH - 1)] =
+                fetched_pairs(inputs.item[i], X_TYPE, X_LAYOUT < PLANES && IS_LOOSE(X_TYPE));
         }
     }
 #if !W_DIRECT
@@ -91,7 +97,7 @@ FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
             }
 #else
             int at = stage + X_STAGE + slot + slot / (W_PITCH - 1);
-            SMEM(tiles)[at] = to_pairs(weights.item[i], W_TYPE, TILE_TYPE);
+            SMEM(tiles)[at] = fetched_pairs(weights.item[i], W_TYPE, IS_LOOSE(W_TYPE));
 #endif
         }
     }
@@ -138,7 +144,10 @@ FN Sums multiply(CTX, Block block, int first, int end) {
 #endif
     Inputs inputs = fetch_inputs(PASS, block, first);
     NO_UNROLL for (int step = first; step < end; step++) {
-        int stage = (step & 1) * STAGE;
+        int stage = (step & (STAGES - 1)) * STAGE;
+        if (STAGES == 1) {
+            sync();
+        }
         stage_step(PASS, stage, inputs, weights);
         Weights current = weights;
         // Before the barrier, or the compiler moves these loads down to where they are used.

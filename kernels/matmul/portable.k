@@ -10,8 +10,8 @@
 #define X_PITCH (BLOCK_M + 4)
 #define W_PITCH (BLOCK_N + 4)
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(Staged, x, 16 * X_PITCH)                                                                           \
-    ARRAY(Staged, w, 16 * W_PITCH)
+    ARRAY(Staged, x, STAGES * 16 * X_PITCH)                                                                  \
+    ARRAY(Staged, w, STAGES * 16 * W_PITCH)
 DECLARE(SHARED)
 #include "matmul/block.h"
 
@@ -70,15 +70,15 @@ FN Step fetch_step(CTX, Block block, int step) {
     return fetched;
 }
 
-FN void stage_step(CTX, Step fetched) {
+FN void stage_step(CTX, int line, Step fetched) {
     EACH(i, X_ITEMS) {
         if (OWNS_SLOT(i, X_OCTETS)) {
-            stage_x(PASS, X_SLOT(i), fetched.x[i]);
+            stage_x(PASS, line, X_SLOT(i), fetched.x[i]);
         }
     }
     EACH(i, W_ITEMS) {
         if (OWNS_SLOT(i, W_SLOTS)) {
-            stage_w(PASS, SLOT(i, W_SLOTS), fetched.w[i]);
+            stage_w(PASS, line, SLOT(i, W_SLOTS), fetched.w[i]);
         }
     }
 }
@@ -95,11 +95,14 @@ EARLY_KERNEL {
         fetched = fetch_step(PASS, block, 0);
     }
     NO_UNROLL for (int step = 0; step < steps; step++) {
-        sync();
-        stage_step(PASS, fetched);
-        sync();
+        int line = (step & (STAGES - 1)) * 16;
+        if (STAGES == 1) {
+            sync();
+        }
+        stage_step(PASS, line, fetched);
         fetched = fetch_step(PASS, block, min(step + 1, steps - 1));
-        sums = multiply_step(PASS, sums);
+        sync();
+        sums = multiply_step(PASS, line, sums);
     }
 
     EACH(i, ROWS) {

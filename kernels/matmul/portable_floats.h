@@ -5,41 +5,41 @@
 #define ROW_OF(slot, e, extent, transposed)                                                                  \
     ((transposed) == 1 ? (slot) % ((extent) / 8) * 8 + (e) : (slot) / 2)
 
-FN void stage_x(CTX, int slot, Raw x) {
+FN void stage_x(CTX, int line, int slot, Raw x) {
     Octet values = unpack(x, X_TYPE);
     EACH(e, 8) {
         SMEM(x)
-        [K_OF(slot, e, BLOCK_M, X_TRANSPOSED) * X_PITCH + ROW_OF(slot, e, BLOCK_M, X_TRANSPOSED)] =
-            values.at[e];
+        [line * X_PITCH + K_OF(slot, e, BLOCK_M, X_TRANSPOSED) * X_PITCH +
+            ROW_OF(slot, e, BLOCK_M, X_TRANSPOSED)] = values.at[e];
     }
 }
 
-FN void stage_w(CTX, int slot, Fetched w) {
+FN void stage_w(CTX, int line, int slot, Fetched w) {
 #if PACKED
     Octet values = fragment_floats(w.fragment[0]);
     EACH(e, 8) {
         SMEM(w)
-        [fragment_column(slot % 32, e) * W_PITCH + w_place(slot / 32 * 16 + fragment_row(slot % 32, e))] =
-            values.at[e];
+        [line * W_PITCH + fragment_column(slot % 32, e) * W_PITCH +
+            w_place(slot / 32 * 16 + fragment_row(slot % 32, e))] = values.at[e];
     }
 #else
     Octet values = unpack(w.raw, W_TYPE);
     EACH(e, 8) {
         SMEM(w)
-        [K_OF(slot, e, BLOCK_N, W_TRANSPOSED) * W_PITCH + w_place(ROW_OF(slot, e, BLOCK_N, W_TRANSPOSED))] =
-            values.at[e];
+        [line * W_PITCH + K_OF(slot, e, BLOCK_N, W_TRANSPOSED) * W_PITCH +
+            w_place(ROW_OF(slot, e, BLOCK_N, W_TRANSPOSED))] = values.at[e];
     }
 #endif
 }
 
-FN Sums multiply_step(CTX, Sums sums) {
-    NO_UNROLL for (int first = 0; first < STEP; first += 4) {
-        EACH(k, 4)
+FN Sums multiply_step(CTX, int line, Sums sums) {
+    NO_UNROLL for (int first = 0; first < STEP; first += UNROLLED) {
+        EACH(k, UNROLLED)
             EACH(matrix, MATRICES) {
                 Octet w;
-                EACH(e, 8) { w.at[e] = OWN_W(first + k, matrix, e); }
+                EACH(e, 8) { w.at[e] = OWN_W(line + first + k, matrix, e); }
                 EACH(row, ROWS) {
-                    float x = OWN_X(first + k, row);
+                    float x = OWN_X(line + first + k, row);
                     EACH(e, 8) { sums.octet[row * MATRICES + matrix].at[e] += x * w.at[e]; }
                 }
             }

@@ -1,19 +1,11 @@
 // A block's sums as tiles, and their way to the result. Weights are operand A and x is operand B, so a tile
 // has outputs as rows. Subgroups form a grid of SUBGROUPS_M by SUBGROUPS_N, each with TILES_M by TILES_N
 // tiles. `tiles` must hold SUMS_SPACE.
+#include "matmul/sums.h"
+
 #define OUTPUT_TILES (TILES_N / MATRICES)
 #define FIRST_TILE_M (SUBGROUP / SUBGROUPS_N * TILES_M)
 #define FIRST_TILE_N (SUBGROUP % SUBGROUPS_N * TILES_N)
-
-STRUCT(Sums) {
-    TileC tile[TILES_M * TILES_N];
-};
-
-FN Sums zero_sums() {
-    Sums sums;
-    EACH(i, TILES_M * TILES_N) { sums.tile[i] = tile_filled(0.0f); }
-    return sums;
-}
 
 #if PACKED
 // Tile `tile` of the block's weights. A subgroup's tiles are its outputs' weights, then their gates.

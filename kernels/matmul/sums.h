@@ -1,0 +1,10 @@
+// A subgroup's part of a block's sums.
+STRUCT(Sums) {
+    TileC tile[TILES_M * TILES_N];
+};
+
+FN Sums zero_sums() {
+    Sums sums;
+    EACH(i, TILES_M * TILES_N) { sums.tile[i] = tile_filled(0.0f); }
+    return sums;
+}
