@@ -239,3 +239,17 @@ def test_a_missing_shard_is_named(tool, tmp_path):
     save_model(tmp_path, "qwen3", shards=2)
     (tmp_path / "model-1.safetensors").unlink()
     assert "model-1.safetensors" in tool("llm", "--model", tmp_path, status=2).stderr
+
+
+def test_a_draft_step_gives_the_logits_of_single_tokens_and_a_timeline(tool, tmp_path):
+    bench = ["llm", "--random", "tiny", "--bench", "--prefill", 20, "--context", 20]
+    tool(*bench, "--logits", tmp_path / "one")
+    tool(*bench, "--draft", 3, "--timeline", "--logits", tmp_path / "three", "--report", tmp_path / "report")
+    for row in json.loads((tmp_path / "report").read_text()):
+        one, three = (
+            load_file(tmp_path / run / f"{row['device']}.safetensors")["logits"] for run in ("one", "three")
+        )
+        assert np.linalg.norm(three - one) < 5e-3 * np.linalg.norm(one)
+        launches = {span["name"]: span["launches"] for span in row["timeline"]}
+        assert launches["embed"] == launches["head"] == 1 < launches["qkv"] == launches["down"]
+        assert sum(span["ms"] for span in row["timeline"]) > 0

@@ -2,79 +2,44 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "support/errors.h"
+#include "support/statistics.h"
 
 namespace trefoil::llm {
-namespace {
 
 using tools::must;
 
-RotationDesc rotation_of(const Config &config) {
-    const std::optional<float> eps = config.qk_norm ? std::optional(config.eps) : std::nullopt;
-    return {.theta = config.theta, .frequencies = config.frequencies, .q_eps = eps, .k_eps = eps};
-}
-
-RopeDesc rope_desc(const Config &config, DType dtype) {
-    return {.heads = config.heads,
-            .kv_heads = config.kv_heads,
-            .dim = config.dim,
-            .dtype = dtype,
-            .rotation = rotation_of(config),
-            .cache_dtype = dtype,
-            .tokens = {2, max_step_tokens}};
-}
-
-/// For one token, the same launch does the work of Rope.
-AttentionDesc attention_desc(const Config &config, DType dtype, bool one_token) {
-    return {.heads = config.heads,
-            .kv_heads = config.kv_heads,
-            .dim = config.dim,
-            .dtype = dtype,
-            .causal = true,
-            .rotation = one_token ? std::optional(rotation_of(config)) : std::nullopt,
-            .kv_len = true,
-            .queries = one_token ? Range::exactly(1) : Range{2, max_step_tokens},
-            .aligned = config.dim % 8 == 0};
-}
-
-void project(Stream &stream, const Projection &projection, const Tensor &x, const Tensor &out,
-             const Tensor &residual = {}) {
-    Linear::Args args = projection.weights;
-    args.x = x;
-    args.residual = residual;
-    args.out = out;
-    must(projection.op.encode(stream, args));
-}
-
-} // namespace
-
-Decoder::Decoder(const Device &device, const Model &model)
-    : device_(device), model_(model), stream_(must(Stream::create(device))),
+Decoder::Decoder(const Device &device, const Model &model, const Ops &ops)
+    : device_(device), model_(model), ops_(ops), stream_(must(Stream::create(device))),
       cache_(must(KvCache::create(device, {.layers = model.config.layers,
                                            .kv_heads = model.config.kv_heads,
                                            .dim = model.config.dim,
-                                           .dtype = model.dtype}))),
-      embed_(must(Gather::create(
-          device,
-          {.width = model.config.width, .packed = model.embeddings.format, .out_dtype = DType::f32}))),
-      rope_(must(Rope::create(device, rope_desc(model.config, model.dtype)))),
-      attention_(must(Attention::create(device, attention_desc(model.config, model.dtype, false)))),
-      token_attention_(must(Attention::create(device, attention_desc(model.config, model.dtype, true)))),
-      argmax_(must(TopK::create(device, {.width = model.config.vocabulary, .dtype = DType::f32}))) {
+                                           .dtype = model.dtype}))) {
     const Config &config = model.config;
     inputs_ = allocate(DType::i32, {2 * max_step_tokens});
     residual_ = allocate(DType::f32, {max_step_tokens, config.width});
     qkv_ = allocate(model.dtype, {max_step_tokens, config.heads + 2 * config.kv_heads, config.dim});
     attended_ = allocate(model.dtype, {max_step_tokens, config.heads, config.dim});
     hidden_ = allocate(model.dtype, {max_step_tokens, config.feed_forward});
-    logits_ = allocate(DType::f32, {1, config.vocabulary});
+    logits_ = allocate(DType::f32, {ops.draft_tokens, config.vocabulary});
     best_ = allocate(DType::i32, {1, 2});
 }
 
 Tensor Decoder::allocate(DType dtype, const Dims &shape) {
     const int64_t elements = std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
     return {buffers_.emplace_back(must(device_.allocate(elements * size_of(dtype)))), dtype, shape};
+}
+
+void Decoder::project(Launch launch, const Linear &op, Linear::Args args, const Tensor &x, const Tensor &out,
+                      const Tensor &residual) {
+    args.x = x;
+    args.residual = residual;
+    args.out = out;
+    if (launch <= last_launch_) {
+        must(op.encode(stream_, args));
+    }
 }
 
 void Decoder::encode_attention(int index, int64_t count) {
@@ -94,22 +59,22 @@ void Decoder::encode_attention(int index, int64_t count) {
                          .v = cache_.values(index),
                          .kv_len = cache_.lengths(),
                          .out = one_sequence(attended_.slice(0, 0, count))};
-    if (count == 1) {
+    if (count <= ops_.draft_tokens) {
         args.new_k = one_sequence(k);
         args.new_v = one_sequence(v);
         args.rotation = rotation;
-        must(token_attention_.encode(stream_, args));
+        must(ops_.short_attention.encode(stream_, args));
         return;
     }
-    must(rope_.encode(stream_, {.q = q,
-                                .k = k,
-                                .v = v,
-                                .rotation = rotation,
-                                .slots = cache_.slots(index),
-                                .q_out = q,
-                                .k_out = cache_.rows(index).k,
-                                .v_out = cache_.rows(index).v}));
-    must(attention_.encode(stream_, args));
+    must(ops_.rope.encode(stream_, {.q = q,
+                                    .k = k,
+                                    .v = v,
+                                    .rotation = rotation,
+                                    .slots = cache_.slots(index),
+                                    .q_out = q,
+                                    .k_out = cache_.rows(index).k,
+                                    .v_out = cache_.rows(index).v}));
+    must(ops_.attention.encode(stream_, args));
 }
 
 void Decoder::encode_layer(int index, int64_t count) {
@@ -120,36 +85,66 @@ void Decoder::encode_layer(int index, int64_t count) {
     const Tensor attended = attended_.slice(0, 0, count);
     const Tensor hidden = hidden_.slice(0, 0, count);
 
-    project(stream_, layer.qkv, x, qkv.reshape({count, qkv.shape[1] * config.dim}));
-    encode_attention(index, count);
-    project(stream_, layer.output, attended.reshape({count, attended.shape[1] * config.dim}), x, x);
-    project(stream_, layer.gate_up, x, hidden);
-    project(stream_, layer.down, hidden, x, x);
+    project(Launch::qkv, ops_.linears[layer.qkv.op], layer.qkv.weights, x,
+            qkv.reshape({count, qkv.shape[1] * config.dim}));
+    if (Launch::attention <= last_launch_) {
+        encode_attention(index, count);
+    }
+    project(Launch::output, ops_.linears[layer.output.op], layer.output.weights,
+            attended.reshape({count, attended.shape[1] * config.dim}), x, x);
+    project(Launch::gate_up, ops_.linears[layer.gate_up.op], layer.gate_up.weights, x, hidden);
+    project(Launch::down, ops_.linears[layer.down.op], layer.down.weights, hidden, x, x);
 }
 
 void Decoder::encode_step(int64_t count) {
-    must(embed_.encode(stream_, {.weights = model_.embeddings,
-                                 .indices = inputs_.slice(0, 0, count),
-                                 .out = residual_.slice(0, 0, count)}));
+    must(ops_.embed.encode(stream_, {.weights = model_.embeddings,
+                                     .indices = inputs_.slice(0, 0, count),
+                                     .out = residual_.slice(0, 0, count)}));
     for (int index = 0; index < model_.config.layers; index++) {
         encode_layer(index, count);
     }
-    project(stream_, model_.head, residual_.slice(0, count - 1, 1), logits_);
+    const int64_t rows = count <= ops_.draft_tokens ? count : 1;
+    project(Launch::head, ops_.head, model_.head, residual_.slice(0, count - rows, rows),
+            logits_.slice(0, ops_.draft_tokens - rows, rows));
     Tensor best_logit = best_.slice(1, 1, 1);
     best_logit.dtype = DType::f32;
-    must(argmax_.encode(stream_, {.x = logits_, .values = best_logit, .indices = best_.slice(1, 0, 1)}));
+    if (last_launch_ == Launch::argmax) {
+        must(ops_.argmax.encode(stream_, {.x = logits_.slice(0, ops_.draft_tokens - 1, 1),
+                                          .values = best_logit,
+                                          .indices = best_.slice(1, 0, 1)}));
+    }
 }
 
-/// The token, its position and the cache's length are all in device memory, so one recording serves
+Recording Decoder::record_step(int64_t count) {
+    must(stream_.begin_recording());
+    encode_step(count);
+    return must(stream_.end_recording());
+}
+
+/// The tokens, their positions and the cache's length are all in device memory, so a recording serves
 /// until the cache grows.
-void Decoder::replay_step() {
-    if (!token_step_ || recorded_generation_ != cache_.generation()) {
-        must(stream_.begin_recording());
-        encode_step(1);
-        token_step_ = must(stream_.end_recording());
-        recorded_generation_ = cache_.generation();
+void Decoder::replay_step(int64_t count) {
+    if (std::exchange(recorded_generation_, cache_.generation()) != cache_.generation()) {
+        short_steps_.clear();
     }
-    must(stream_.replay(*token_step_));
+    if (!short_steps_.contains(count)) {
+        short_steps_.emplace(count, record_step(count));
+    }
+    must(stream_.replay(short_steps_.at(count)));
+}
+
+double Decoder::time_until(Launch last) {
+    last_launch_ = last;
+    const Recording step = record_step(last_count_);
+    last_launch_ = Launch::argmax;
+    std::vector<double> times(31);
+    for (double &time : times) {
+        must(stream_.replay(step)); // Keeps the device busy while the timed one is submitted.
+        must(stream_.start_timer());
+        must(stream_.replay(step));
+        time = must(stream_.stop_timer());
+    }
+    return tools::median(times);
 }
 
 void Decoder::feed(std::span<const int32_t> tokens) {
@@ -160,8 +155,9 @@ void Decoder::feed(std::span<const int32_t> tokens) {
                   static_cast<int32_t>(cache_.length()));
         must(stream_.upload(inputs_.slice(0, 0, 2 * count), std::as_bytes(std::span(inputs))));
         must(cache_.extend(stream_, count));
-        if (count == 1) {
-            replay_step();
+        last_count_ = count;
+        if (count <= ops_.draft_tokens) {
+            replay_step(count);
         } else {
             encode_step(count);
         }
@@ -186,7 +182,7 @@ int32_t Decoder::best_token() {
 
 Array Decoder::logits() {
     Array values(DType::f32, {model_.config.vocabulary});
-    must(stream_.download(values.bytes, logits_));
+    must(stream_.download(values.bytes, logits_.select(0, ops_.draft_tokens - 1)));
     return values;
 }
 

@@ -8,6 +8,7 @@
 #include "support/files.h"
 #include "support/random.h"
 #include "support/safetensors.h"
+#include "support/statistics.h"
 
 namespace trefoil::llm {
 namespace {
@@ -16,6 +17,7 @@ using tools::BadInput;
 using Json = nlohmann::ordered_json;
 
 constexpr int max_tokens = 1 << 20;
+constexpr int max_draft_tokens = 64;
 /// Devices are compared on this many steps, unless all logits are to be saved.
 constexpr int compared_steps = 32;
 
@@ -53,6 +55,11 @@ struct Options {
             ->check(tokens_range)
             ->needs(timing)
             ->capture_default_str();
+        line.add_option("--draft", draft, "The tokens in the timed step, each with its logits")
+            ->check(CLI::Range(1, max_draft_tokens))
+            ->needs(timing)
+            ->capture_default_str();
+        line.add_flag("--timeline", timeline, "Also time each kind of launch in that step")->needs(timing);
         line.add_option("--logits", logits, "A folder for each step's logits, as <device>.safetensors");
         line.add_option("--report", report, "A file for the results as JSON");
     }
@@ -70,6 +77,8 @@ struct Options {
     bool bench = false;
     int prefill = 512;
     int context = 512;
+    int draft = 1;
+    bool timeline = false;
 };
 
 std::vector<int32_t> prompt_for(const Options &options, const Config &config) {
@@ -126,6 +135,7 @@ Json summary(const DeviceInfo &info, const Outcome &outcome, const Outcome &firs
             {"prefill_tokens", options.bench ? options.prefill : prompt},
             {"prefill_ms", outcome.prefill_seconds * 1e3},
             {"token_ms", outcome.token_seconds * 1e3},
+            {"step_tokens", options.draft},
             {"equal_tokens", same},
             {"logit_distance", distance},
             {"agrees", distance <= tolerances.at(dtype)}};
@@ -143,11 +153,25 @@ void print_table(const Json &rows, bool with_tokens) {
             row["logit_distance"].get<double>(), row["equal_tokens"].get<int>(), row["tokens"].size());
         fmt::print("{:8} {:11.2f} {:10.1f} {:10.3f} {:10.1f}  {}\n", row["device"].get<std::string>(),
                    prefill, 1e3 * row["prefill_tokens"].get<double>() / prefill, token,
-                   token > 0 ? 1e3 / token : 0, &row == &rows[0] ? "" : agreement);
+                   token > 0 ? 1e3 * row["step_tokens"].get<double>() / token : 0,
+                   &row == &rows[0] ? "" : agreement);
     }
     if (with_tokens) {
         fmt::print("\ntoken ids from {}: {}\n", first,
                    fmt::join(rows[0]["tokens"].get<std::vector<int>>(), ","));
+    }
+}
+
+void print_timeline(const Json &row) {
+    fmt::print("\n{:10} {:>8} {:>10} {:>10} {:>10}\n", row["device"].get<std::string>(), "launches",
+               "us each", "ms", "ms so far");
+    double total = 0;
+    for (const Json &span : row["timeline"]) {
+        const double time = span["ms"];
+        const int launches = span["launches"];
+        total += time;
+        fmt::print("{:10} {:8} {:10.2f} {:10.3f} {:10.3f}\n", span["name"].get<std::string>(), launches,
+                   1e3 * time / launches, time, total);
     }
 }
 
@@ -158,6 +182,10 @@ int run(int argc, char **argv) {
     Options options(line);
     if (!line.read(argc, argv)) {
         return 0;
+    }
+    if (options.draft > options.context) {
+        throw BadInput("--draft is {}, but --context, which counts those tokens, is {}", options.draft,
+                       options.context);
     }
     const bool random = options.model.empty();
     const auto type =
@@ -176,18 +204,28 @@ int run(int argc, char **argv) {
          line.devices(options.bench ? tools::Unnamed::gpus_if_any : tools::Unnamed::all)) {
         const Model model = load_model(device, config, *checkpoint, dtype,
                                        [&](int done) { show_progress(device.info(), done, config.layers); });
+        const tools::Stopwatch creating;
+        const Ops ops = create_ops(device, model, options.draft);
         if (options.bench) {
-            fmt::print(stderr, "uploading and packing its matrices took {:.2f} s\n", model.packing_seconds);
+            fmt::print(stderr,
+                       "uploading and packing its matrices took {:.2f} s, and creating its ops {:.2f} s\n",
+                       model.packing_seconds, creating.seconds());
         }
-        Decoder decoder(device, model);
-        const Outcome outcome = options.bench
-                                    ? benchmark(decoder, prompt, options.prefill, options.context)
-                                    : generate(decoder, prompt, options.count, config.stop_tokens,
-                                               options.logits.empty() ? compared_steps : options.count);
+        Decoder decoder(device, model, ops);
+        const Outcome outcome =
+            options.bench ? benchmark(decoder, prompt, options.prefill, options.context, options.draft)
+                          : generate(decoder, prompt, options.count, config.stop_tokens,
+                                     options.logits.empty() ? compared_steps : options.count);
         if (!first) {
             first = outcome;
         }
         rows.push_back(summary(device.info(), outcome, *first, options, prompt.size(), dtype));
+        if (options.timeline) {
+            for (const auto &[name, launches, seconds] : timeline(decoder, config.layers)) {
+                rows.back()["timeline"].push_back(
+                    {{"name", name}, {"launches", launches}, {"ms", seconds * 1e3}});
+            }
+        }
         if (!options.logits.empty()) {
             tools::write_safetensors(std::filesystem::path(options.logits) /
                                          (tools::label_of(device.info()) + ".safetensors"),
@@ -195,6 +233,9 @@ int run(int argc, char **argv) {
         }
     }
     print_table(rows, !options.bench);
+    if (options.timeline) {
+        std::ranges::for_each(rows, print_timeline);
+    }
     if (!options.report.empty()) {
         tools::write_file(options.report, [&](std::ostream &file) { file << rows.dump(2) << '\n'; });
     }

@@ -1,5 +1,7 @@
 #include "llm/model.h"
 
+#include <map>
+
 #include "support/errors.h"
 #include "support/statistics.h"
 
@@ -25,35 +27,35 @@ class Loader {
         const int64_t width = config_.width;
         const int64_t hidden = config_.feed_forward;
         return {
-            .qkv = normed(prefix + "input_layernorm", qkv(attention), dtype_, max_step_tokens),
+            .qkv = normed("qkv", prefix + "input_layernorm", qkv(attention)),
             .q_gamma = vector(config_.qk_norm, attention + "q_norm.weight", config_.dim),
             .k_gamma = vector(config_.qk_norm, attention + "k_norm.weight", config_.dim),
             .output =
-                added({.weights = matrix(attention + "o_proj", width, int64_t{config_.heads} * config_.dim),
+                added("output",
+                      {.weights = matrix(attention + "o_proj", width, int64_t{config_.heads} * config_.dim),
                        .bias = vector(config_.output_bias, attention + "o_proj.bias", width)}),
-            .gate_up = normed(prefix + "post_attention_layernorm",
+            .gate_up = normed("gate_up", prefix + "post_attention_layernorm",
                               {.weights = matrix(mlp + "up_proj", hidden, width),
                                .gate = matrix(mlp + "gate_proj", hidden, width),
                                .bias = vector(config_.mlp_bias, mlp + "up_proj.bias", hidden),
-                               .gate_bias = vector(config_.mlp_bias, mlp + "gate_proj.bias", hidden)},
-                              dtype_, max_step_tokens),
-            .down = added({.weights = matrix(mlp + "down_proj", width, hidden),
-                           .bias = vector(config_.mlp_bias, mlp + "down_proj.bias", width)}),
+                               .gate_bias = vector(config_.mlp_bias, mlp + "gate_proj.bias", hidden)}),
+            .down = added("down", {.weights = matrix(mlp + "down_proj", width, hidden),
+                                   .bias = vector(config_.mlp_bias, mlp + "down_proj.bias", width)}),
         };
     }
 
-    /// A projection of the residual stream, after a norm.
-    Projection normed(const std::string &norm, Linear::Args weights, DType out_dtype, int64_t max_rows) {
-        weights.gamma = vector(true, norm + ".weight", config_.width);
+    Tensor gamma(const std::string &norm) { return vector(true, norm + ".weight", config_.width); }
+
+    /// Of a projection of the residual stream, after a norm.
+    [[nodiscard]] LinearDesc normed_desc(const Linear::Args &weights, DType out_dtype) const {
         const bool gated = static_cast<bool>(weights.gate.bytes);
-        return create({.dtype = DType::f32,
-                       .out_dtype = out_dtype,
-                       .act = gated ? Activation::silu : Activation::none,
-                       .gated = gated,
-                       .norm_eps = config_.eps,
-                       .rows = {1, max_rows},
-                       .aligned = config_.width % 4 == 0},
-                      weights);
+        return completed({.dtype = DType::f32,
+                          .out_dtype = out_dtype,
+                          .act = gated ? Activation::silu : Activation::none,
+                          .gated = gated,
+                          .norm_eps = config_.eps,
+                          .aligned = config_.width % 4 == 0},
+                         weights);
     }
 
     std::vector<Buffer> finish() {
@@ -62,26 +64,40 @@ class Loader {
     }
 
     double packing_seconds = 0;
+    std::vector<LinearDesc> linears;
 
   private:
-    /// A projection that is added to the residual stream.
-    Projection added(const Linear::Args &weights) {
-        return create({.dtype = dtype_,
-                       .out_dtype = DType::f32,
-                       .residual = DType::f32,
-                       .rows = {1, max_step_tokens},
-                       .aligned = weights.weights.format.k % 8 == 0},
-                      weights);
+    Projection normed(const std::string &role, const std::string &norm, Linear::Args weights) {
+        weights.gamma = gamma(norm);
+        return {index_of(role, normed_desc(weights, dtype_)), weights};
     }
 
-    /// Ops with equal descriptors share their programs, so only the first layer compiles anything.
-    Projection create(LinearDesc desc, const Linear::Args &weights) {
+    /// A projection that is added to the residual stream.
+    Projection added(const std::string &role, const Linear::Args &weights) {
+        const LinearDesc desc{.dtype = dtype_,
+                              .out_dtype = DType::f32,
+                              .residual = DType::f32,
+                              .aligned = weights.weights.format.k % 8 == 0};
+        return {index_of(role, completed(desc, weights)), weights};
+    }
+
+    [[nodiscard]] LinearDesc completed(LinearDesc desc, const Linear::Args &weights) const {
         desc.weights = weights.weights.format;
         desc.compute = dtype_;
+        desc.rows = {1, max_step_tokens};
         if (weights.bias) {
             desc.bias = DType::f32;
         }
-        return {must(Linear::create(device_, desc)), weights};
+        return desc;
+    }
+
+    /// The descriptors of one role differ at most in their weights' type.
+    std::size_t index_of(const std::string &role, const LinearDesc &desc) {
+        const auto [entry, is_new] = indices_.try_emplace({role, desc.weights.type}, linears.size());
+        if (is_new) {
+            linears.push_back(desc);
+        }
+        return entry->second;
     }
 
     Linear::Args qkv(const std::string &prefix) {
@@ -142,6 +158,7 @@ class Loader {
     const Checkpoint &checkpoint_;
     DType dtype_;
     std::vector<Buffer> buffers_;
+    std::map<std::pair<std::string, WeightType>, std::size_t> indices_;
 };
 
 } // namespace
@@ -151,11 +168,10 @@ Model load_model(const Device &device, const Config &config, const Checkpoint &c
     Loader loader(device, config, checkpoint, dtype);
     progress(0);
     const PackedWeights embeddings = loader.matrix("model.embed_tokens", config.vocabulary, config.width);
-    Projection head = loader.normed(
-        "model.norm",
-        {.weights =
-             config.tied_embeddings ? embeddings : loader.matrix("lm_head", config.vocabulary, config.width)},
-        DType::f32, 1);
+    const Linear::Args head{.weights = config.tied_embeddings
+                                           ? embeddings
+                                           : loader.matrix("lm_head", config.vocabulary, config.width),
+                            .gamma = loader.gamma("model.norm")};
     std::vector<Layer> layers;
     for (int index = 0; index < config.layers; index++) {
         layers.push_back(loader.layer(index));
@@ -166,7 +182,9 @@ Model load_model(const Device &device, const Config &config, const Checkpoint &c
             loader.finish(),
             embeddings,
             std::move(layers),
-            std::move(head),
+            std::move(loader.linears),
+            head,
+            loader.normed_desc(head, DType::f32),
             loader.packing_seconds};
 }
 

@@ -1,4 +1,4 @@
-// A model's weights on a device, packed, each with the op that reads it.
+// A model's weights on a device, packed, each with the descriptor of the op that reads it.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ inline constexpr int64_t max_step_tokens = 512;
 
 /// A linear op, and those of its operands that are weights.
 struct Projection {
-    Linear op;
+    std::size_t op; ///< Among Model::linears.
     Linear::Args weights;
 };
 
@@ -34,7 +34,9 @@ struct Model {
     std::vector<Buffer> buffers; ///< What the views below point into.
     PackedWeights embeddings;
     std::vector<Layer> layers;
-    Projection head;        ///< The last norm, then the logits.
+    std::vector<LinearDesc> linears; ///< Layers share them.
+    Linear::Args head;               ///< The last norm, then the logits.
+    LinearDesc head_desc;
     double packing_seconds; ///< To allocate, upload and pack all matrices.
 };
 

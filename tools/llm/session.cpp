@@ -49,13 +49,26 @@ Outcome generate(Decoder &decoder, std::span<const int32_t> prompt, int count,
     return outcome;
 }
 
-Outcome benchmark(Decoder &decoder, std::span<const int32_t> tokens, int prefill, int context) {
+Outcome benchmark(Decoder &decoder, std::span<const int32_t> tokens, int prefill, int context, int draft) {
     Outcome outcome;
     outcome.prefill_seconds = median_feed(decoder, 0, tokens.first(prefill), outcome);
     decoder.rewind(0);
-    decoder.feed(tokens.first(context - 1));
-    outcome.token_seconds = median_feed(decoder, context - 1, tokens.subspan(context - 1, 1), outcome);
+    decoder.feed(tokens.first(context - draft));
+    outcome.token_seconds =
+        median_feed(decoder, context - draft, tokens.subspan(context - draft, draft), outcome);
     return outcome;
+}
+
+std::vector<Span> timeline(Decoder &decoder, int layers) {
+    std::vector<Span> spans;
+    double before = 0;
+    for (const char *name : {"embed", "qkv", "attention", "output", "gate_up", "down", "head", "argmax"}) {
+        const auto launch = static_cast<Launch>(spans.size());
+        const double until = decoder.time_until(launch);
+        spans.push_back({name, launch >= Launch::qkv && launch <= Launch::down ? layers : 1, until - before});
+        before = until;
+    }
+    return spans;
 }
 
 } // namespace trefoil::llm

@@ -139,6 +139,17 @@ Input page_table_for(const Problem &p) {
     return std::make_shared<Array>(std::move(table));
 }
 
+/// The entries that it gains name no page.
+Input widened(const Input &table, int64_t width) {
+    const int64_t used = table->shape[1];
+    Array wide(DType::i32, {table->shape[0], std::max(width, used)});
+    for (int64_t i = 0; i < wide.size(); i++) {
+        const int64_t entry = i % wide.shape[1];
+        wide.set(i, entry < used ? (*table)[i / wide.shape[1] * used + entry] : -1);
+    }
+    return std::make_shared<Array>(std::move(wide));
+}
+
 /// A table may name more keys than there are, so pages always come with lengths.
 Input lengths_for(const Problem &p) {
     if (p.kv_len || p.desc.page == 0) {
@@ -293,6 +304,8 @@ void attention_case(Builder &b) {
     }
 
     const Input table = page_table_for(p);
+    const Input wide_table =
+        table ? widened(table, divide_up(b.keys.size("capacity", 0), desc.page)) : nullptr;
     const Input lengths = lengths_for(p);
     auto before = laid_out(p, *p.k, *p.v, table);
     if (appended) {
@@ -309,7 +322,7 @@ void attention_case(Builder &b) {
                              .out = rig.output("out", out_dtype, out_shape),
                              .lse =
                                  p.desc.lse ? rig.output("lse", DType::f32, lse_shape, {}, true) : Tensor(),
-                             .page_table = rig.input(table),
+                             .page_table = rig.input(wide_table),
                              .q_offsets = rig.input(p.q_offsets)};
         const std::array tensors{&args.k, &args.v, &args.k_scale, &args.v_scale};
         for (std::size_t i = 0; i < tensors.size(); i++) {
