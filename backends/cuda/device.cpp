@@ -13,26 +13,35 @@ CUdevice device_at(int index) {
     return device;
 }
 
-DeviceInfo describe(int index) {
+DeviceInfo describe(CUdevice device, int index) {
     std::array<char, 256> name{};
-    TREFOIL_CUDA_CALL(cuDeviceGetName, name.data(), name.size(), device_at(index));
+    TREFOIL_CUDA_CALL(cuDeviceGetName, name.data(), name.size(), device);
     int version = 0;
     TREFOIL_CUDA_CALL(cuDriverGetVersion, &version);
     return {Api::cuda, index, name.data(), text("CUDA ", version / 1000, ".", version % 1000 / 10), true};
 }
 
-class CudaDevice final : public BackendDevice {
+class CudaDevice final : public DeviceInContext {
   public:
-    explicit CudaDevice(int index)
-        : info_(describe(index)), device_(device_at(index)),
+    /// On the primary context, unless it is given the engine's.
+    CudaDevice(CUdevice device, int index, CUcontext borrowed)
+        : info_(describe(device, index)), device_(device),
           sm_(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)) {
-        TREFOIL_CUDA_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
+              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+          context_(borrowed), primary_(borrowed == nullptr) {
+        if (primary_) {
+            TREFOIL_CUDA_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
+        }
     }
     CudaDevice(const CudaDevice &) = delete;
     CudaDevice &operator=(const CudaDevice &) = delete;
-    ~CudaDevice() override { driver().cuDevicePrimaryCtxRelease(device_); }
+    ~CudaDevice() override {
+        if (primary_) {
+            driver().cuDevicePrimaryCtxRelease(device_);
+        }
+    }
 
+    [[nodiscard]] CUcontext context() const override { return context_; }
     [[nodiscard]] const DeviceInfo &info() const override { return info_; }
 
     [[nodiscard]] Capabilities capabilities() const override {
@@ -76,6 +85,7 @@ class CudaDevice final : public BackendDevice {
         const Current current(context_);
         auto memory = std::make_unique<CudaMemory>(context_);
         TREFOIL_CUDA_CALL(cuMemAlloc, &memory->pointer.handle, bytes);
+        memory->origin = memory->pointer.handle;
         return memory;
     }
 
@@ -91,7 +101,8 @@ class CudaDevice final : public BackendDevice {
     DeviceInfo info_;
     CUdevice device_;
     int sm_;
-    CUcontext context_ = nullptr;
+    CUcontext context_;
+    bool primary_;
 };
 
 std::vector<DeviceInfo> list() {
@@ -102,14 +113,24 @@ std::vector<DeviceInfo> list() {
     }
     std::vector<DeviceInfo> devices(count);
     for (int index = 0; index < count; index++) {
-        devices[index] = describe(index);
+        devices[index] = describe(device_at(index), index);
     }
     return devices;
 }
 
-std::unique_ptr<BackendDevice> open(int index) { return std::make_unique<CudaDevice>(index); }
+std::unique_ptr<BackendDevice> open(int index) {
+    return std::make_unique<CudaDevice>(device_at(index), index, nullptr);
+}
 
 } // namespace
+
+std::unique_ptr<BackendDevice> device_in(CUcontext context) {
+    const Current current(context);
+    CUdevice device = 0;
+    TREFOIL_CUDA_CALL(cuCtxGetDevice, &device);
+    return std::make_unique<CudaDevice>(device, -1, context);
+}
+
 } // namespace cuda
 
 Backend cuda_backend() { return {cuda::list, cuda::open}; }

@@ -12,6 +12,7 @@ namespace trefoil::detail::cuda {
 
 struct Driver {
     SharedLibrary library{"cuda", 1};
+    TREFOIL_IMPORT(cuCtxGetDevice);
     TREFOIL_IMPORT(cuCtxPopCurrent);
     TREFOIL_IMPORT(cuCtxPushCurrent);
     TREFOIL_IMPORT(cuDeviceGet);
@@ -49,6 +50,8 @@ struct Driver {
     TREFOIL_IMPORT(cuStreamCreate);
     TREFOIL_IMPORT(cuStreamDestroy);
     TREFOIL_IMPORT(cuStreamEndCapture);
+    TREFOIL_IMPORT(cuStreamGetCaptureInfo_v3);
+    TREFOIL_IMPORT(cuStreamGetCtx);
     TREFOIL_IMPORT(cuStreamSynchronize);
 };
 
@@ -104,9 +107,10 @@ template <class Handle, auto destroy> class Owned {
     CUcontext context_;
 };
 
+/// Its address is its `origin`.
 struct CudaMemory final : Memory {
     explicit CudaMemory(CUcontext context) : pointer(context) {}
-    Owned<CUdeviceptr, &Driver::cuMemFree> pointer;
+    Owned<CUdeviceptr, &Driver::cuMemFree> pointer; ///< Null if it is borrowed.
 };
 
 struct CudaProgram final : Program {
@@ -127,6 +131,22 @@ struct CudaProgram final : Program {
     }
 };
 
-std::unique_ptr<Queue> make_queue(CUcontext context);
+/// False for the host's pageable memory, which a device cannot reach.
+inline bool driver_knows(CUdeviceptr pointer) {
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *answer = &type;
+    TREFOIL_CUDA_CALL(cuPointerGetAttributes, 1, &attribute, &answer, pointer);
+    return type != 0;
+}
+
+class DeviceInContext : public BackendDevice {
+  public:
+    [[nodiscard]] virtual CUcontext context() const = 0;
+};
+
+std::unique_ptr<BackendDevice> device_in(CUcontext context);
+/// On a stream of its own, unless it is given the engine's.
+std::unique_ptr<Queue> make_queue(CUcontext context, std::optional<CUstream> borrowed = {});
 
 } // namespace trefoil::detail::cuda

@@ -7,9 +7,7 @@
 namespace trefoil::detail::cuda {
 namespace {
 
-CUdeviceptr pointer_to(Address address) {
-    return static_cast<const CudaMemory *>(address.memory)->pointer.handle + address.offset;
-}
+CUdeviceptr pointer_to(Address address) { return address.memory->origin + address.offset; }
 
 struct Graph final : Replay {
     explicit Graph(CUcontext context) : executable(context) {}
@@ -18,10 +16,13 @@ struct Graph final : Replay {
 
 class CudaQueue final : public Queue {
   public:
-    explicit CudaQueue(CUcontext context)
-        : context_(context), stream_(context), start_(context), stop_(context) {
+    CudaQueue(CUcontext context, std::optional<CUstream> borrowed)
+        : context_(context), own_(context), start_(context), stop_(context) {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuStreamCreate, &stream_.handle, CU_STREAM_NON_BLOCKING);
+        if (!borrowed) {
+            TREFOIL_CUDA_CALL(cuStreamCreate, &own_.handle, CU_STREAM_NON_BLOCKING);
+        }
+        stream_ = borrowed.value_or(own_.handle);
         TREFOIL_CUDA_CALL(cuEventCreate, &start_.handle, CU_EVENT_DEFAULT);
         TREFOIL_CUDA_CALL(cuEventCreate, &stop_.handle, CU_EVENT_DEFAULT);
     }
@@ -35,6 +36,11 @@ class CudaQueue final : public Queue {
         }
         std::memcpy(next, dispatch.values.data(), dispatch.values.size());
 
+        const Current current(context_);
+        const bool borrowed = own_.handle == nullptr;
+        // The engine may have put its own kernel in between. Only a capture shows that it has not.
+        const bool start_early =
+            dispatch.start_early && (!borrowed || (last_.second != nullptr && capture_end() == last_));
         CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
         early.value.programmaticStreamSerializationAllowed = 1;
         const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(dispatch.groups),
@@ -45,43 +51,40 @@ class CudaQueue final : public Queue {
                                     .blockDimZ = 1,
                                     .sharedMemBytes =
                                         static_cast<unsigned>(program.shared_bytes_for(dispatch.groups)),
-                                    .hStream = stream_.handle,
+                                    .hStream = stream_,
                                     .attrs = &early,
-                                    .numAttrs = dispatch.start_early ? 1U : 0U};
+                                    .numAttrs = start_early ? 1U : 0U};
         void *parameter = arguments.data();
-        const Current current(context_);
         TREFOIL_CUDA_CALL(cuLaunchKernelEx, &config, program.function, &parameter, nullptr);
+        if (borrowed) {
+            last_ = capture_end();
+        }
     }
 
     void copy(Address to, Address from, std::size_t bytes) override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuMemcpyDtoDAsync, pointer_to(to), pointer_to(from), bytes, stream_.handle);
+        TREFOIL_CUDA_CALL(cuMemcpyDtoDAsync, pointer_to(to), pointer_to(from), bytes, stream_);
     }
 
     void fill(Address to, std::size_t bytes, uint32_t pattern) override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuMemsetD32Async, pointer_to(to), pattern, bytes / 4, stream_.handle);
+        TREFOIL_CUDA_CALL(cuMemsetD32Async, pointer_to(to), pattern, bytes / 4, stream_);
     }
 
     void barrier() override {} // A stream is in order.
 
     void upload(Address to, std::span<const std::byte> from) override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuMemcpyHtoDAsync, pointer_to(to), from.data(), from.size(), stream_.handle);
+        TREFOIL_CUDA_CALL(cuMemcpyHtoDAsync, pointer_to(to), from.data(), from.size(), stream_);
         // The driver has staged pageable memory by now, but reads pinned memory only when the copy runs.
-        CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-        unsigned type = 0;
-        void *answer = &type;
-        TREFOIL_CUDA_CALL(cuPointerGetAttributes, 1, &attribute, &answer,
-                          reinterpret_cast<CUdeviceptr>(from.data()));
-        if (type != 0) {
+        if (driver_knows(reinterpret_cast<CUdeviceptr>(from.data()))) {
             finish();
         }
     }
 
     void download(std::span<std::byte> to, Address from) override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuMemcpyDtoHAsync, to.data(), pointer_to(from), to.size(), stream_.handle);
+        TREFOIL_CUDA_CALL(cuMemcpyDtoHAsync, to.data(), pointer_to(from), to.size(), stream_);
         finish();
     }
 
@@ -89,18 +92,18 @@ class CudaQueue final : public Queue {
 
     void finish() override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuStreamSynchronize, stream_.handle);
+        TREFOIL_CUDA_CALL(cuStreamSynchronize, stream_);
     }
 
     void begin_recording() override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuStreamBeginCapture, stream_.handle, CU_STREAM_CAPTURE_MODE_RELAXED);
+        TREFOIL_CUDA_CALL(cuStreamBeginCapture, stream_, CU_STREAM_CAPTURE_MODE_RELAXED);
     }
 
     std::unique_ptr<Replay> end_recording() override {
         const Current current(context_);
         Owned<CUgraph, &Driver::cuGraphDestroy> captured(context_);
-        TREFOIL_CUDA_CALL(cuStreamEndCapture, stream_.handle, &captured.handle);
+        TREFOIL_CUDA_CALL(cuStreamEndCapture, stream_, &captured.handle);
         auto graph = std::make_unique<Graph>(context_);
         TREFOIL_CUDA_CALL(cuGraphInstantiateWithFlags, &graph->executable.handle, captured.handle, 0);
         return graph;
@@ -108,18 +111,17 @@ class CudaQueue final : public Queue {
 
     void replay(const Replay &replay) override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuGraphLaunch, static_cast<const Graph &>(replay).executable.handle,
-                          stream_.handle);
+        TREFOIL_CUDA_CALL(cuGraphLaunch, static_cast<const Graph &>(replay).executable.handle, stream_);
     }
 
     void start_timer() override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuEventRecord, start_.handle, stream_.handle);
+        TREFOIL_CUDA_CALL(cuEventRecord, start_.handle, stream_);
     }
 
     double stop_timer() override {
         const Current current(context_);
-        TREFOIL_CUDA_CALL(cuEventRecord, stop_.handle, stream_.handle);
+        TREFOIL_CUDA_CALL(cuEventRecord, stop_.handle, stream_);
         finish();
         float milliseconds = 0;
         TREFOIL_CUDA_CALL(cuEventElapsedTime, &milliseconds, start_.handle, stop_.handle);
@@ -127,14 +129,33 @@ class CudaQueue final : public Queue {
     }
 
   private:
+    using CaptureEnd = std::pair<cuuint64_t, CUgraphNode>;
+
+    /// The capture, and the one node that the stream's next would follow. Null unless there are both.
+    [[nodiscard]] CaptureEnd capture_end() const {
+        CUstreamCaptureStatus status{};
+        cuuint64_t capture = 0;
+        const CUgraphNode *nodes = nullptr;
+        const CUgraphEdgeData *edges = nullptr;
+        std::size_t count = 0;
+        TREFOIL_CUDA_CALL(cuStreamGetCaptureInfo_v3, stream_, &status, &capture, nullptr, &nodes, &edges,
+                          &count);
+        return status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1 ? CaptureEnd(capture, nodes[0])
+                                                                       : CaptureEnd();
+    }
+
     CUcontext context_;
-    Owned<CUstream, &Driver::cuStreamDestroy> stream_;
+    Owned<CUstream, &Driver::cuStreamDestroy> own_;
+    CUstream stream_ = nullptr;
+    CaptureEnd last_; ///< After the last dispatch on a borrowed stream.
     Owned<CUevent, &Driver::cuEventDestroy> start_;
     Owned<CUevent, &Driver::cuEventDestroy> stop_;
 };
 
 } // namespace
 
-std::unique_ptr<Queue> make_queue(CUcontext context) { return std::make_unique<CudaQueue>(context); }
+std::unique_ptr<Queue> make_queue(CUcontext context, std::optional<CUstream> borrowed) {
+    return std::make_unique<CudaQueue>(context, borrowed);
+}
 
 } // namespace trefoil::detail::cuda

@@ -10,18 +10,13 @@ namespace {
 constexpr const char *build_options = "-cl-std=CL1.2 -w";
 
 template <class T> T property(cl_device_id device, cl_device_info which) {
-    T value{};
-    TREFOIL_OPENCL_CALL(clGetDeviceInfo, device, which, sizeof(std::array<T, 1>), &value, nullptr);
-    return value;
+    return info_value<T>(driver().clGetDeviceInfo, device, which);
 }
 
 /// The text from a clGet...Info function, given its leading arguments.
 template <class Function, class... Args> std::string info_text(Function function, Args... args) {
-    std::size_t size = 0;
-    check(function(args..., 0, nullptr, &size), "an OpenCL query");
-    std::string value(size, '\0');
-    check(function(args..., size, value.data(), nullptr), "an OpenCL query");
-    return value.substr(0, value.find('\0'));
+    const std::vector<char> letters = info_list<char>(function, args...);
+    return {letters.begin(), std::ranges::find(letters, '\0')};
 }
 
 std::string text_property(cl_device_id device, cl_device_info which) {
@@ -79,16 +74,13 @@ DeviceInfo describe(cl_device_id device, int index) {
         is_gpu(device)};
 }
 
-class OpenclDevice final : public BackendDevice {
+class OpenclDevice final : public DeviceInContext {
   public:
-    explicit OpenclDevice(int index) : device_(usable_devices().at(index)), info_(describe(device_, index)) {
-        const auto platform =
-            reinterpret_cast<cl_context_properties>(property<cl_platform_id>(device_, CL_DEVICE_PLATFORM));
-        const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM, platform, 0};
-        context_.reset(
-            TREFOIL_OPENCL_CREATE(clCreateContext, properties.data(), 1, &device_, nullptr, nullptr));
-    }
+    OpenclDevice(cl_device_id device, int index, OwnedContext context)
+        : device_(device), info_(describe(device, index)), context_(std::move(context)) {}
 
+    [[nodiscard]] cl_device_id handle() const override { return device_; }
+    [[nodiscard]] cl_context context() const override { return context_.get(); }
     [[nodiscard]] const DeviceInfo &info() const override { return info_; }
 
     [[nodiscard]] Capabilities capabilities() const override {
@@ -123,13 +115,17 @@ class OpenclDevice final : public BackendDevice {
         const OwnedProgram program(
             TREFOIL_OPENCL_CREATE(clCreateProgramWithSource, context_.get(), 1, &characters, nullptr));
         build(program.get());
-        std::size_t size = 0;
-        TREFOIL_OPENCL_CALL(clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size,
-                            nullptr);
-        std::vector<std::byte> binary(size);
-        std::byte *start = binary.data();
-        TREFOIL_OPENCL_CALL(clGetProgramInfo, program.get(), CL_PROGRAM_BINARIES, sizeof start, &start,
-                            nullptr);
+        // An engine's context may have other devices too.
+        const auto devices =
+            info_list<cl_device_id>(driver().clGetProgramInfo, program.get(), CL_PROGRAM_DEVICES);
+        const auto own = std::ranges::find(devices, device_) - devices.begin();
+        std::vector<std::byte> binary(
+            info_list<std::size_t>(driver().clGetProgramInfo, program.get(), CL_PROGRAM_BINARY_SIZES)
+                .at(own));
+        std::vector<std::byte *> starts(devices.size());
+        starts[own] = binary.data();
+        TREFOIL_OPENCL_CALL(clGetProgramInfo, program.get(), CL_PROGRAM_BINARIES,
+                            std::span(starts).size_bytes(), starts.data(), nullptr);
         return binary;
     }
 
@@ -149,10 +145,14 @@ class OpenclDevice final : public BackendDevice {
         auto memory = std::make_unique<OpenclMemory>();
         memory->buffer.reset(
             TREFOIL_OPENCL_CREATE(clCreateBuffer, context_.get(), CL_MEM_READ_WRITE, bytes, nullptr));
+        memory->space = memory->buffer.get();
         return memory;
     }
 
-    std::unique_ptr<Queue> create_queue() override { return make_queue(context_.get(), device_); }
+    std::unique_ptr<Queue> create_queue() override {
+        return make_queue(
+            OwnedQueue(TREFOIL_OPENCL_CREATE(clCreateCommandQueue, context_.get(), device_, 0)));
+    }
 
   private:
     void build(cl_program program) const {
@@ -166,7 +166,7 @@ class OpenclDevice final : public BackendDevice {
 
     cl_device_id device_;
     DeviceInfo info_;
-    Owned<cl_context, &Driver::clReleaseContext> context_;
+    OwnedContext context_;
 };
 
 std::vector<DeviceInfo> list() {
@@ -177,9 +177,27 @@ std::vector<DeviceInfo> list() {
     return devices;
 }
 
-std::unique_ptr<BackendDevice> open(int index) { return std::make_unique<OpenclDevice>(index); }
+std::unique_ptr<BackendDevice> open(int index) {
+    cl_device_id device = usable_devices().at(index);
+    const auto platform =
+        reinterpret_cast<cl_context_properties>(property<cl_platform_id>(device, CL_DEVICE_PLATFORM));
+    const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM, platform, 0};
+    return std::make_unique<OpenclDevice>(
+        device, index,
+        OwnedContext(
+            TREFOIL_OPENCL_CREATE(clCreateContext, properties.data(), 1, &device, nullptr, nullptr)));
+}
 
 } // namespace
+
+std::unique_ptr<BackendDevice> device_in(OwnedContext context, cl_device_id device) {
+    if (!usable(device)) {
+        fail(ErrorCode::unsupported,
+             "the device needs OpenCL C 1.2, a compiler, 128 threads and 16 KiB of local memory");
+    }
+    return std::make_unique<OpenclDevice>(device, -1, std::move(context));
+}
+
 } // namespace opencl
 
 Backend opencl_backend() { return {opencl::list, opencl::open}; }

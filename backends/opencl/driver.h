@@ -1,6 +1,7 @@
 // The OpenCL loader's entry points, and the objects that the device and its queues share.
 #pragma once
 
+#include <array>
 #include <mutex>
 
 #define CL_TARGET_OPENCL_VERSION 120
@@ -28,8 +29,11 @@ struct Driver {
     TREFOIL_IMPORT(clEnqueueWriteBuffer);
     TREFOIL_IMPORT(clFinish);
     TREFOIL_IMPORT(clFlush);
+    TREFOIL_IMPORT(clGetCommandQueueInfo);
+    TREFOIL_IMPORT(clGetContextInfo);
     TREFOIL_IMPORT(clGetDeviceIDs);
     TREFOIL_IMPORT(clGetDeviceInfo);
+    TREFOIL_IMPORT(clGetMemObjectInfo);
     TREFOIL_IMPORT(clGetPlatformIDs);
     TREFOIL_IMPORT(clGetProgramBuildInfo);
     TREFOIL_IMPORT(clGetProgramInfo);
@@ -38,6 +42,9 @@ struct Driver {
     TREFOIL_IMPORT(clReleaseKernel);
     TREFOIL_IMPORT(clReleaseMemObject);
     TREFOIL_IMPORT(clReleaseProgram);
+    TREFOIL_IMPORT(clRetainCommandQueue);
+    TREFOIL_IMPORT(clRetainContext);
+    TREFOIL_IMPORT(clRetainMemObject);
     TREFOIL_IMPORT(clSetKernelArg);
 };
 
@@ -65,11 +72,28 @@ template <class Function, class... Args> auto create(const char *call, Function 
 
 #define TREFOIL_OPENCL_CREATE(function, ...) create(#function, driver().function, __VA_ARGS__)
 
+/// The answer of a clGet...Info function, given its leading arguments.
+template <class T, class Function, class... Args> T info_value(Function function, Args... args) {
+    std::array<T, 1> value{};
+    check(function(args..., sizeof value, value.data(), nullptr), "an OpenCL query");
+    return value[0];
+}
+
+template <class T, class Function, class... Args> std::vector<T> info_list(Function function, Args... args) {
+    std::size_t bytes = 0;
+    check(function(args..., 0, nullptr, &bytes), "an OpenCL query");
+    std::vector<T> values(bytes / sizeof(std::array<T, 1>));
+    check(function(args..., bytes, values.data(), nullptr), "an OpenCL query");
+    return values;
+}
+
 template <auto release> struct Releaser {
     template <class Handle> void operator()(Handle handle) const { (driver().*release)(handle); }
 };
 template <class Handle, auto release>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<release>>;
+using OwnedContext = Owned<cl_context, &Driver::clReleaseContext>;
+using OwnedQueue = Owned<cl_command_queue, &Driver::clReleaseCommandQueue>;
 using OwnedProgram = Owned<cl_program, &Driver::clReleaseProgram>;
 using OwnedKernel = Owned<cl_kernel, &Driver::clReleaseKernel>;
 
@@ -88,6 +112,13 @@ struct OpenclProgram final : Program {
     mutable std::mutex mutex; ///< A kernel's arguments are shared state until it is enqueued.
 };
 
-std::unique_ptr<Queue> make_queue(cl_context context, cl_device_id device);
+class DeviceInContext : public BackendDevice {
+  public:
+    [[nodiscard]] virtual cl_device_id handle() const = 0;
+    [[nodiscard]] virtual cl_context context() const = 0;
+};
+
+std::unique_ptr<BackendDevice> device_in(OwnedContext context, cl_device_id device);
+std::unique_ptr<Queue> make_queue(OwnedQueue queue);
 
 } // namespace trefoil::detail::opencl

@@ -33,8 +33,7 @@ void bind(cl_kernel kernel, const Dispatch &dispatch) {
 
 class OpenclQueue final : public Queue {
   public:
-    OpenclQueue(cl_context context, cl_device_id device)
-        : queue_(TREFOIL_OPENCL_CREATE(clCreateCommandQueue, context, device, 0)) {}
+    explicit OpenclQueue(OwnedQueue queue) : queue_(std::move(queue)) {}
 
     void dispatch(const Dispatch &dispatch) override {
         const auto &program = *static_cast<const OpenclProgram *>(dispatch.program);
@@ -125,15 +124,15 @@ class OpenclQueue final : public Queue {
 
     std::vector<std::vector<std::byte>> staged_;
     std::size_t staged_bytes_ = 0;
-    Owned<cl_command_queue, &Driver::clReleaseCommandQueue> queue_;
+    OwnedQueue queue_;
     std::unique_ptr<CommandList> recording_;
     std::chrono::steady_clock::time_point start_;
 };
 
 } // namespace
 
-std::unique_ptr<Queue> make_queue(cl_context context, cl_device_id device) {
-    return std::make_unique<OpenclQueue>(context, device);
+std::unique_ptr<Queue> make_queue(OwnedQueue queue) {
+    return std::make_unique<OpenclQueue>(std::move(queue));
 }
 
 } // namespace trefoil::detail::opencl

@@ -12,6 +12,15 @@ template <class Head, class Link> void chain_if(bool wanted, Head &head, Link &l
     }
 }
 
+/// The struct of that type in a chain, or a blank one.
+template <class Link> Link link_in(const void *chain, VkStructureType type) {
+    const auto *link = static_cast<const VkBaseInStructure *>(chain);
+    while (link != nullptr && link->sType != type) {
+        link = link->pNext;
+    }
+    return link != nullptr ? *reinterpret_cast<const Link *>(link) : Link{};
+}
+
 int rank_of(VkPhysicalDeviceType type) {
     switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
@@ -26,32 +35,45 @@ int rank_of(VkPhysicalDeviceType type) {
 
 } // namespace
 
-Adapter::Adapter(VkPhysicalDevice device) : handle(device) {
-    vkGetPhysicalDeviceProperties(handle, &properties);
-    version = std::min(VK_API_VERSION_1_3,
-                       VK_MAKE_API_VERSION(0, 1, VK_API_VERSION_MINOR(properties.apiVersion), 0));
+Adapter::Adapter(const Instance &owner, VkPhysicalDevice device, const VkDeviceCreateInfo *created_with)
+    : instance(owner), handle(device) {
+    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceProperties)(handle, &properties);
+    version =
+        std::min(VK_API_VERSION_1_3,
+                 VK_MAKE_API_VERSION(
+                     0, 1, VK_API_VERSION_MINOR(std::min(properties.apiVersion, instance.api_version)), 0));
     if (version < VK_API_VERSION_1_1) {
         return;
     }
     for (const auto &extension :
-         enumerate(VkExtensionProperties{}, vkEnumerateDeviceExtensionProperties, handle, nullptr)) {
+         enumerate(VkExtensionProperties{},
+                   TREFOIL_FUNCTION_OF(instance, vkEnumerateDeviceExtensionProperties), handle, nullptr)) {
         offered_.insert(extension.extensionName);
     }
-    const auto families =
-        enumerate(VkQueueFamilyProperties{}, vkGetPhysicalDeviceQueueFamilyProperties, handle);
+    families_ = enumerate(VkQueueFamilyProperties{},
+                          TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceQueueFamilyProperties), handle);
     // A queue without graphics leaves that to the desktop, and on the H100 its barriers are cheaper.
-    for (uint32_t index = 0; index < families.size(); index++) {
+    for (uint32_t index = 0; index < families_.size(); index++) {
         const auto has = [&](uint32_t which, VkQueueFlags flag) {
-            return (families[which].queueFlags & flag) != 0;
+            return (families_[which].queueFlags & flag) != 0;
         };
         if (has(index, VK_QUEUE_COMPUTE_BIT) &&
             (!family || (has(*family, VK_QUEUE_GRAPHICS_BIT) && !has(index, VK_QUEUE_GRAPHICS_BIT)))) {
-            family = index;
-            timestamp_bits = families[index].timestampValidBits;
+            use_family(index);
         }
     }
     query_features();
+    if (created_with != nullptr) {
+        keep_enabled(*created_with);
+    }
     query_properties();
+}
+
+void Adapter::use_family(uint32_t index) {
+    require(index < families_.size() && (families_[index].queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
+            "queue_family is ", index, ", which cannot compute");
+    family = index;
+    timestamp_bits = families_[index].timestampValidBits;
 }
 
 bool Adapter::use(const char *extension, uint32_t promoted) {
@@ -70,13 +92,40 @@ void Adapter::query_features() {
     chain_if(use(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, VK_API_VERSION_1_3), features_, dot_);
     chain_if(use(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME), features_, matrix_);
     chain_if(use(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME), features_, bfloat16_);
-    vkGetPhysicalDeviceFeatures2(handle, &features_);
+    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceFeatures2)(handle, &features_);
 
     // What was found is also what gets enabled, less the features that may cost speed.
     features_.features = {.shaderInt16 = features_.features.shaderInt16};
     addresses_.bufferDeviceAddressCaptureReplay = VK_FALSE;
     addresses_.bufferDeviceAddressMultiDevice = VK_FALSE;
     matrix_.cooperativeMatrixRobustBufferAccess = VK_FALSE;
+}
+
+void Adapter::keep_enabled(const VkDeviceCreateInfo &created_with) {
+    const void *chain = created_with.pNext;
+    const auto given = [&]<class Link>(const Link &own) { return link_in<Link>(chain, own.sType); };
+    // A promoted feature may be enabled in its own struct, or in that of its version.
+    const auto v11 = link_in<VkPhysicalDeviceVulkan11Features>(
+        chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+    const auto v12 = link_in<VkPhysicalDeviceVulkan12Features>(
+        chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    const auto v13 = link_in<VkPhysicalDeviceVulkan13Features>(
+        chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    const VkPhysicalDeviceFeatures *plain = created_with.pEnabledFeatures;
+    features_.features.shaderInt16 &=
+        plain != nullptr ? plain->shaderInt16 : given(features_).features.shaderInt16;
+    storage16_.storageBuffer16BitAccess &=
+        given(storage16_).storageBuffer16BitAccess | v11.storageBuffer16BitAccess;
+    addresses_.bufferDeviceAddress &= given(addresses_).bufferDeviceAddress | v12.bufferDeviceAddress;
+    float16_.shaderFloat16 &= given(float16_).shaderFloat16 | v12.shaderFloat16;
+    memory_model_.vulkanMemoryModel &= given(memory_model_).vulkanMemoryModel | v12.vulkanMemoryModel;
+    size_control_.subgroupSizeControl &= given(size_control_).subgroupSizeControl | v13.subgroupSizeControl;
+    size_control_.computeFullSubgroups &=
+        given(size_control_).computeFullSubgroups | v13.computeFullSubgroups;
+    dot_.shaderIntegerDotProduct &= given(dot_).shaderIntegerDotProduct | v13.shaderIntegerDotProduct;
+    matrix_.cooperativeMatrix &= given(matrix_).cooperativeMatrix;
+    bfloat16_.shaderBFloat16Type &= given(bfloat16_).shaderBFloat16Type;
+    bfloat16_.shaderBFloat16CooperativeMatrix &= given(bfloat16_).shaderBFloat16CooperativeMatrix;
 }
 
 void Adapter::query_properties() {
@@ -88,11 +137,19 @@ void Adapter::query_properties() {
     chain_if(size_control_.subgroupSizeControl != 0, head, sizes_);
     chain_if(offered_.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME), head, nvidia_cores_);
     chain_if(offered_.contains(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME), head, amd_cores_);
-    vkGetPhysicalDeviceProperties2(handle, &head);
+    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceProperties2)(handle, &head);
 }
 
 bool Adapter::usable() const {
     return family && addresses_.bufferDeviceAddress != 0 && storage16_.storageBuffer16BitAccess != 0;
+}
+
+void Adapter::require_usable() const {
+    if (!usable()) {
+        fail(ErrorCode::unsupported, properties.deviceName,
+             " needs Vulkan 1.1, a compute queue, and the features bufferDeviceAddress and "
+             "storageBuffer16BitAccess");
+    }
 }
 
 DeviceInfo Adapter::describe(int index) const {
@@ -121,9 +178,7 @@ MatrixShape Adapter::matrix_shape(VkComponentTypeKHR type) const {
         float16_.shaderFloat16 == 0) {
         return {};
     }
-    // This entry point is newer than Debian's volk.
-    const auto query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
-        vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+    const auto query = TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR);
     MatrixShape best;
     for (const auto &offer :
          enumerate(VkCooperativeMatrixPropertiesKHR{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR},
@@ -161,7 +216,7 @@ Capabilities Adapter::capabilities() const {
         static_cast<int>(std::min<uint32_t>(limits.maxPushConstantsSize, max_argument_bytes));
 
     VkPhysicalDeviceMemoryProperties memory{};
-    vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceMemoryProperties)(handle, &memory);
     const VkDeviceSize heap = std::ranges::max(memory.memoryHeaps, {}, &VkMemoryHeap::size).size;
     capabilities.max_allocation = std::min({heap, allocation_.maxMemoryAllocationSize,
                                             version >= VK_API_VERSION_1_3 ? buffers_.maxBufferSize : heap}) /
@@ -171,7 +226,8 @@ Capabilities Adapter::capabilities() const {
     capabilities.dot4 = dot_.shaderIntegerDotProduct != 0;
     capabilities.workgroup_ordering = memory_model_.vulkanMemoryModel != 0;
     capabilities.matrix_f16 = matrix_shape(VK_COMPONENT_TYPE_FLOAT16_KHR);
-    if (bfloat16_.shaderBFloat16CooperativeMatrix != 0 && features_.features.shaderInt16 != 0) {
+    if (bfloat16_.shaderBFloat16Type != 0 && bfloat16_.shaderBFloat16CooperativeMatrix != 0 &&
+        features_.features.shaderInt16 != 0) {
         capabilities.matrix_bf16 = matrix_shape(VK_COMPONENT_TYPE_BFLOAT16_KHR);
     }
     return capabilities;
@@ -190,15 +246,17 @@ VkDevice Adapter::create_device() const {
                                   .enabledExtensionCount = static_cast<uint32_t>(extensions_.size()),
                                   .ppEnabledExtensionNames = extensions_.data()};
     VkDevice device = VK_NULL_HANDLE;
-    check(vkCreateDevice(handle, &info, nullptr, &device), "vkCreateDevice");
+    check(TREFOIL_FUNCTION_OF(instance, vkCreateDevice)(handle, &info, nullptr, &device), "vkCreateDevice");
     return device;
 }
 
 std::vector<std::unique_ptr<Adapter>> usable_adapters() {
-    VkInstance owner = instance();
+    const Instance &instance = own_instance();
     std::vector<std::unique_ptr<Adapter>> adapters;
-    for (VkPhysicalDevice device : enumerate(VkPhysicalDevice{}, vkEnumeratePhysicalDevices, owner)) {
-        if (auto adapter = std::make_unique<Adapter>(device); adapter->usable()) {
+    for (VkPhysicalDevice device :
+         enumerate(VkPhysicalDevice{}, TREFOIL_FUNCTION_OF(instance, vkEnumeratePhysicalDevices),
+                   instance.handle)) {
+        if (auto adapter = std::make_unique<Adapter>(instance, device); adapter->usable()) {
             adapters.push_back(std::move(adapter));
         }
     }

@@ -11,16 +11,23 @@ namespace trefoil::detail::vulkan {
 /// Not copyable: its feature structs point at each other.
 class Adapter {
   public:
-    explicit Adapter(VkPhysicalDevice device);
+    /// For an engine's device, it keeps to what that was `created_with`.
+    Adapter(const Instance &owner, VkPhysicalDevice device, const VkDeviceCreateInfo *created_with = nullptr);
     Adapter(const Adapter &) = delete;
     Adapter &operator=(const Adapter &) = delete;
 
     [[nodiscard]] bool usable() const;
+    void require_usable() const;
+    /// Refuses a family that cannot compute.
+    void use_family(uint32_t index);
+    [[nodiscard]] const VkPhysicalDeviceFeatures2 &features() const { return features_; }
+    [[nodiscard]] const std::vector<const char *> &extensions() const { return extensions_; }
     [[nodiscard]] DeviceInfo describe(int index) const;
     [[nodiscard]] Capabilities capabilities() const;
     /// A logical device with one queue of `family`, and the features that kernels use.
     [[nodiscard]] VkDevice create_device() const;
 
+    Instance instance;
     VkPhysicalDevice handle;
     VkPhysicalDeviceProperties properties{};
     uint32_t version = 0; ///< The Vulkan version that we use it at.
@@ -31,10 +38,12 @@ class Adapter {
     /// Whether an extension is there, or is core from `promoted` on. It is then enabled if need be.
     bool use(const char *extension, uint32_t promoted = UINT32_MAX);
     void query_features();
+    void keep_enabled(const VkDeviceCreateInfo &created_with);
     void query_properties();
     [[nodiscard]] int fixed_subgroup_size() const;
     [[nodiscard]] MatrixShape matrix_shape(VkComponentTypeKHR type) const;
 
+    std::vector<VkQueueFamilyProperties> families_;
     std::set<std::string> offered_;
     std::vector<const char *> extensions_;
 

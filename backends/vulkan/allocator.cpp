@@ -42,12 +42,14 @@ class Allocation final : public VulkanMemory {
 class VmaBackedAllocator final : public Allocator {
   public:
     explicit VmaBackedAllocator(const Context &context) : context_(context) {
-        const VmaVulkanFunctions functions{vkGetInstanceProcAddr, vkGetDeviceProcAddr};
+        const Instance &instance = context.adapter->instance;
+        const VmaVulkanFunctions functions{instance.lookup,
+                                           TREFOIL_FUNCTION_OF(instance, vkGetDeviceProcAddr)};
         const VmaAllocatorCreateInfo info{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
                                           .physicalDevice = context.adapter->handle,
                                           .device = context.device,
                                           .pVulkanFunctions = &functions,
-                                          .instance = instance(),
+                                          .instance = instance.handle,
                                           .vulkanApiVersion = context.adapter->version};
         check(vmaCreateAllocator(&info, &allocator_), "vmaCreateAllocator");
     }
@@ -76,13 +78,7 @@ class VmaBackedAllocator final : public Allocator {
                                            &memory->allocation, &found),
               "vmaCreateBuffer");
         memory->mapped = static_cast<std::byte *>(found.pMappedData);
-
-        const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                              .buffer = memory->buffer};
-        const auto address_of = context_.adapter->version >= VK_API_VERSION_1_2
-                                    ? context_.calls.vkGetBufferDeviceAddress
-                                    : context_.calls.vkGetBufferDeviceAddressKHR;
-        memory->address = address_of(context_.device, &query);
+        memory->origin = context_.address_of(memory->buffer);
         return memory;
     }
 

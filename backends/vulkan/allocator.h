@@ -5,9 +5,9 @@
 
 namespace trefoil::detail::vulkan {
 
+/// Its device address is its `origin`.
 struct VulkanMemory : Memory {
     VkBuffer buffer = VK_NULL_HANDLE;
-    VkDeviceAddress address = 0;
     std::byte *mapped = nullptr; ///< For host memory, which is coherent.
 };
 

@@ -22,6 +22,9 @@ Commands::Commands(const Context &context) : context_(context), pool_(context) {
     TREFOIL_VULKAN_CALL(vkAllocateCommandBuffers, &buffer, &buffer_);
 }
 
+Commands::Commands(const Context &context, VkCommandBuffer borrowed)
+    : context_(context), pool_(context), buffer_(borrowed), stage_(anything) {}
+
 void Commands::begin(VkCommandBufferUsageFlags usage) {
     TREFOIL_VULKAN_CALL(vkResetCommandPool, pool_.handle, 0);
     const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
@@ -30,7 +33,13 @@ void Commands::begin(VkCommandBufferUsageFlags usage) {
     count_ = 0;
 }
 
-void Commands::end() { check(context_.calls.vkEndCommandBuffer(buffer_), "vkEndCommandBuffer"); }
+void Commands::end() {
+    if (borrowed()) {
+        enter(anything);
+    } else {
+        check(context_.calls.vkEndCommandBuffer(buffer_), "vkEndCommandBuffer");
+    }
+}
 
 void Commands::enter(Stage next) {
     if (barrier_wanted_ || next.stages != stage_.stages) {
@@ -50,13 +59,13 @@ void Commands::dispatch(const Dispatch &dispatch, VulkanMemory &spill) {
     std::array<uint64_t, 1 + max_argument_bytes / 8> constants{};
     uint64_t *next = &constants[1];
     for (const Address &buffer : dispatch.buffers) {
-        *next++ = memory_of(buffer).address + buffer.offset;
+        *next++ = buffer.memory->origin + buffer.offset;
     }
     std::memcpy(next, dispatch.values.data(), dispatch.values.size());
     std::size_t bytes = 8 * dispatch.buffers.size() + dispatch.values.size();
     if (program.spilled) {
         update({&spill, 0}, std::as_bytes(std::span(constants)).subspan(8, bytes));
-        constants[1] = spill.address;
+        constants[1] = spill.origin;
         bytes = 8;
     }
 

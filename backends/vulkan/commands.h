@@ -9,6 +9,8 @@ namespace trefoil::detail::vulkan {
 class Commands final : public Replay {
   public:
     explicit Commands(const Context &context);
+    /// Writes into a command buffer that the engine has begun and will end. A barrier stands on either side.
+    Commands(const Context &context, VkCommandBuffer borrowed);
 
     void begin(VkCommandBufferUsageFlags usage);
     void end();
@@ -25,6 +27,7 @@ class Commands final : public Replay {
     void timestamp(VkQueryPool pool, uint32_t query);
 
     [[nodiscard]] VkCommandBuffer handle() const { return buffer_; }
+    [[nodiscard]] bool borrowed() const { return pool_.handle == VK_NULL_HANDLE; }
     [[nodiscard]] int count() const { return count_; }
 
   private:
@@ -36,6 +39,8 @@ class Commands final : public Replay {
                                    VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
     static constexpr Stage transfer{VK_PIPELINE_STAGE_TRANSFER_BIT,
                                     VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+    static constexpr Stage anything{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                    VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
 
     /// Comes before each command. Barriers name only the two stages that they stand between, so a change
     /// of stage always gets one, which keeps the chain of dependencies whole.

@@ -8,20 +8,38 @@
 namespace trefoil::detail::vulkan {
 
 struct Context {
-    explicit Context(std::unique_ptr<Adapter> chosen)
-        : adapter(std::move(chosen)), device(adapter->create_device()) {
-        volkLoadDeviceTable(&calls, device);
-        calls.vkGetDeviceQueue(device, *adapter->family, 0, &queue);
+    /// Creates the device, unless it is given the engine's.
+    explicit Context(std::unique_ptr<Adapter> chosen, const trefoil::vulkan::DeviceHandles &engine = {})
+        : adapter(std::move(chosen)), borrowed(engine.device != VK_NULL_HANDLE),
+          device(borrowed ? engine.device : adapter->create_device()),
+          calls(device_calls(adapter->instance, device)), queue(engine.queue),
+          queue_mutex(engine.queue_mutex != nullptr ? *engine.queue_mutex : own_mutex) {
+        if (!borrowed) {
+            calls.vkGetDeviceQueue(device, adapter->family.value_or(0), 0, &queue);
+        }
     }
     Context(const Context &) = delete;
     Context &operator=(const Context &) = delete;
-    ~Context() { calls.vkDestroyDevice(device, nullptr); }
+    ~Context() {
+        if (!borrowed) {
+            calls.vkDestroyDevice(device, nullptr);
+        }
+    }
+
+    [[nodiscard]] VkDeviceAddress address_of(VkBuffer buffer) const {
+        const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                              .buffer = buffer};
+        return (adapter->version >= VK_API_VERSION_1_2 ? calls.vkGetBufferDeviceAddress
+                                                       : calls.vkGetBufferDeviceAddressKHR)(device, &query);
+    }
 
     std::unique_ptr<Adapter> adapter;
+    bool borrowed;
     VkDevice device;
-    VolkDeviceTable calls{};
-    VkQueue queue = VK_NULL_HANDLE;
-    mutable std::mutex queue_mutex;
+    VolkDeviceTable calls;
+    VkQueue queue;
+    std::mutex own_mutex;
+    std::mutex &queue_mutex;
 };
 
 /// Owns an object of a device.
@@ -49,5 +67,13 @@ struct Pipeline final : Program {
     Owned<VkPipeline, &VolkDeviceTable::vkDestroyPipeline> pipeline;
     bool spilled = false;
 };
+
+class DeviceInContext : public BackendDevice {
+  public:
+    [[nodiscard]] virtual const Context &context() const = 0;
+};
+
+std::unique_ptr<BackendDevice> device_in(std::unique_ptr<Adapter> adapter,
+                                         const trefoil::vulkan::DeviceHandles &engine);
 
 } // namespace trefoil::detail::vulkan

@@ -5,12 +5,14 @@ namespace trefoil::detail {
 namespace vulkan {
 namespace {
 
-class VulkanDevice final : public BackendDevice {
+class VulkanDevice final : public DeviceInContext {
   public:
-    explicit VulkanDevice(int index)
-        : context_(std::move(usable_adapters().at(index))), info_(context_.adapter->describe(index)),
+    VulkanDevice(std::unique_ptr<Adapter> adapter, int index,
+                 const trefoil::vulkan::DeviceHandles &engine = {})
+        : context_(std::move(adapter), engine), info_(context_.adapter->describe(index)),
           allocator_(make_allocator(context_)) {}
 
+    [[nodiscard]] const Context &context() const override { return context_; }
     [[nodiscard]] const DeviceInfo &info() const override { return info_; }
     [[nodiscard]] Capabilities capabilities() const override { return context_.adapter->capabilities(); }
 
@@ -76,9 +78,17 @@ std::vector<DeviceInfo> list() {
     return devices;
 }
 
-std::unique_ptr<BackendDevice> open(int index) { return std::make_unique<VulkanDevice>(index); }
+std::unique_ptr<BackendDevice> open(int index) {
+    return std::make_unique<VulkanDevice>(std::move(usable_adapters().at(index)), index);
+}
 
 } // namespace
+
+std::unique_ptr<BackendDevice> device_in(std::unique_ptr<Adapter> adapter,
+                                         const trefoil::vulkan::DeviceHandles &engine) {
+    return std::make_unique<VulkanDevice>(std::move(adapter), -1, engine);
+}
+
 } // namespace vulkan
 
 Backend vulkan_backend() { return {vulkan::list, vulkan::open}; }

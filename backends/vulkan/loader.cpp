@@ -5,7 +5,7 @@
 namespace trefoil::detail::vulkan {
 namespace {
 
-VkInstance create_instance() {
+Instance create_instance() {
     if (volkInitialize() != VK_SUCCESS) {
         fail(ErrorCode::unsupported, "the Vulkan loader (libvulkan) is not installed");
     }
@@ -20,15 +20,24 @@ VkInstance create_instance() {
         fail(ErrorCode::unsupported, "no driver for Vulkan 1.1 or later is installed");
     }
     check(result, "vkCreateInstance");
-    volkLoadInstanceOnly(created);
-    return created;
+    return {created, application.apiVersion, vkGetInstanceProcAddr};
 }
 
 } // namespace
 
-VkInstance instance() {
-    static VkInstance created = create_instance();
+const Instance &own_instance() {
+    static const Instance created = create_instance();
     return created;
+}
+
+VolkDeviceTable device_calls(const Instance &instance, VkDevice device) {
+    std::pair source(TREFOIL_FUNCTION_OF(instance, vkGetDeviceProcAddr), device);
+    VolkDeviceTable calls{};
+    volkGenLoadDeviceTable(&calls, &source, [](void *context, const char *name) {
+        const auto &[lookup, owner] = *static_cast<decltype(source) *>(context);
+        return lookup(owner, name);
+    });
+    return calls;
 }
 
 } // namespace trefoil::detail::vulkan

@@ -6,8 +6,11 @@
 #include <volk.h>
 
 #include "runtime/backend.h"
+#include "trefoil/vulkan.h"
 
 namespace trefoil::detail::vulkan {
+
+using trefoil::vulkan::Instance;
 
 inline void check(VkResult result, const char *call) {
     if (result < 0) {
@@ -17,8 +20,14 @@ inline void check(VkResult result, const char *call) {
     }
 }
 
-/// The process's one instance, made on first use. It is never destroyed: nothing touches a driver at exit.
-VkInstance instance();
+/// The library's own instance, made on first use. It is never destroyed: nothing touches a driver at exit.
+const Instance &own_instance();
+
+/// A function of an instance, which need not be the library's own.
+#define TREFOIL_FUNCTION_OF(instance, function)                                                              \
+    reinterpret_cast<PFN_##function>((instance).lookup((instance).handle, #function))
+
+VolkDeviceTable device_calls(const Instance &instance, VkDevice device);
 
 /// The results of a vkEnumerate or vkGet function, given its leading arguments.
 template <class Item, class Function, class... Args>

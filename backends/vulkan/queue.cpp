@@ -102,7 +102,12 @@ class VulkanQueue final : public Queue {
     std::unique_ptr<Replay> end_recording() override {
         auto recording = std::move(recording_);
         recording->end();
-        return recording;
+        return recording->borrowed() ? nullptr : std::move(recording);
+    }
+
+    void record_into(VkCommandBuffer borrowed) {
+        finish(); // The engine may submit to another queue.
+        recording_ = std::make_unique<Commands>(context_, borrowed);
     }
 
     void replay(const Replay &replay) override {
@@ -193,6 +198,10 @@ class VulkanQueue final : public Queue {
 
 std::unique_ptr<Queue> make_queue(const Context &context, const Allocator &allocator) {
     return std::make_unique<VulkanQueue>(context, allocator);
+}
+
+void record_into(Queue &queue, VkCommandBuffer borrowed) {
+    static_cast<VulkanQueue &>(queue).record_into(borrowed);
 }
 
 } // namespace trefoil::detail::vulkan

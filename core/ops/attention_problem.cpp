@@ -56,8 +56,9 @@ std::array<int64_t, 3> strides_of(bool c4, const Tensor &tensor, const Dims &seq
 
 /// Whether each row of `part` lies within the same row of `whole`.
 bool holds_rows_of(const Tensor &whole, const Tensor &part) {
-    const auto first = static_cast<int64_t>((part.offset - whole.offset) / size_of(whole.dtype));
-    return part.offset >= whole.offset && same_view(whole.slice(3, first, part.shape[3]), part);
+    const int64_t first =
+        distance_between(whole, part).value_or(-1) / static_cast<int64_t>(size_of(whole.dtype));
+    return same_view(whole.slice(3, first, part.shape[3]), part);
 }
 
 } // namespace
@@ -143,7 +144,8 @@ void AttentionProblem::check_cache(const AttentionDesc::Args &args, Operands &op
         Operands views = operands;
         views.input("v", args.v, desc.kv_dtype, v_shape);
         views.input("v_scale", args.v_scale, cache.scale_dtype(), rows, LastAxis::strided);
-        require(holds_rows_of(args.k, args.v) && same_view(args.k_scale, args.v_scale),
+        require(holds_rows_of(args.k, args.v) &&
+                    (!cache.has_scales() || same_view(args.k_scale, args.v_scale)),
                 "new_v is missing, which needs v to be a run of the channels of k, with the same scales");
     } else {
         cached("v", args.v, desc.kv_dtype, v_shape);

@@ -17,6 +17,15 @@ struct Access {
     static DeviceState &state(const Device &device) { return live(device.state_); }
     static StreamState &state(const Stream &stream) { return live(stream.state_); }
 
+    /// Checks the options, and probes the device.
+    static Device device(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options);
+
+    static Stream stream(std::shared_ptr<StreamState> state) {
+        Stream stream;
+        stream.state_ = std::move(state);
+        return stream;
+    }
+
     static Buffer buffer(std::shared_ptr<Memory> memory) {
         Buffer buffer;
         buffer.memory_ = std::move(memory);

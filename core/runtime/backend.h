@@ -21,7 +21,12 @@ class Memory : public std::enable_shared_from_this<Memory> {
   public:
     virtual ~Memory() = default;
 
+    // Set by the backend. Buffers of one `space` may share bytes, and start at their `origin` in it.
+    const void *space = nullptr;
+    uint64_t origin = 0;
+
     // Set by the runtime.
+    bool borrowed = false; ///< The engine keeps its bytes alive.
     const DeviceState *owner = nullptr;
     std::size_t size = 0;
     std::atomic<bool> retired = false; ///< Its contents have moved to another buffer.

@@ -45,7 +45,10 @@ std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
         fail(ErrorCode::out_of_memory, bytes, " bytes are more than the device's largest allocation, ",
              capabilities.max_allocation);
     }
-    auto memory = backend->allocate(round_up(std::max<int64_t>(static_cast<int64_t>(bytes), 1), 16));
+    return own(backend->allocate(round_up(std::max<int64_t>(static_cast<int64_t>(bytes), 1), 16)), bytes);
+}
+
+std::shared_ptr<Memory> DeviceState::own(std::unique_ptr<Memory> memory, std::size_t bytes) {
     memory->owner = this;
     memory->size = bytes;
     return {memory.release(), [device = shared_from_this()](Memory *released) mutable {
@@ -71,6 +74,14 @@ Kernel DeviceState::compile(const KernelSpec &spec, const Capabilities &assumed)
     std::ranges::for_each(spec.buffers, note);
     std::ranges::for_each(spec.values, note);
     return kernel;
+}
+
+Device Access::device(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options) {
+    check_limits(options.limits);
+    Device device;
+    device.state_ = std::make_shared<DeviceState>(std::move(opened), options);
+    device.state_->capabilities = limited(probe_tiles(*device.state_), options.limits);
+    return device;
 }
 
 } // namespace detail
@@ -134,7 +145,6 @@ std::vector<DeviceInfo> list_devices() {
 
 Result<Device> Device::open(Api api, int index, const DeviceOptions &options) {
     return guarded("open", [&] {
-        detail::check_limits(options.limits);
         const auto backend = detail::backends().find(api);
         if (backend == detail::backends().end()) {
             detail::fail(ErrorCode::unsupported, "this build has no ", name_of(api), " backend");
@@ -144,10 +154,7 @@ Result<Device> Device::open(Api api, int index, const DeviceOptions &options) {
             detail::fail(ErrorCode::unsupported, "there is no ", name_of(api), " device ", index, "; found ",
                          count);
         }
-        Device device;
-        device.state_ = std::make_shared<detail::DeviceState>(backend->second.open(index), options);
-        device.state_->capabilities = limited(detail::probe_tiles(*device.state_), options.limits);
-        return device;
+        return detail::Access::device(backend->second.open(index), options);
     });
 }
 

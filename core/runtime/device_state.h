@@ -17,6 +17,8 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
     DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options);
 
     std::shared_ptr<Memory> allocate(std::size_t bytes);
+    /// Makes a backend's buffer one of this device's.
+    std::shared_ptr<Memory> own(std::unique_ptr<Memory> memory, std::size_t bytes);
     /// A new buffer that holds `contents`, ready for any stream.
     std::shared_ptr<Memory> allocate_with(std::span<const std::byte> contents);
     Kernel compile(const KernelSpec &spec) { return compile(spec, capabilities); }

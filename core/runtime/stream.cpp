@@ -24,10 +24,8 @@ void require_same_size(std::size_t to, std::size_t from) {
 
 Result<Stream> Stream::create(const Device &device) {
     return guarded("create stream", [&] {
-        Stream stream;
-        stream.state_ =
-            std::make_shared<detail::StreamState>(detail::Access::state(device).shared_from_this());
-        return stream;
+        return detail::Access::stream(
+            std::make_shared<detail::StreamState>(detail::Access::state(device).shared_from_this()));
     });
 }
 
@@ -75,7 +73,7 @@ Status Stream::finish() {
 }
 
 Status Stream::begin_recording() {
-    return guarded("begin_recording", [&] { live(state_).begin_recording(); });
+    return guarded("begin_recording", [&] { live(state_).begin_recording(&detail::Queue::begin_recording); });
 }
 
 Result<Recording> Stream::end_recording() {

@@ -12,16 +12,17 @@ template <class Clash>
 bool any_pair(std::span<const Usage> earlier, std::span<const Usage> later, Clash clash) {
     return std::ranges::any_of(later, [&](const Usage &second) {
         return std::ranges::any_of(earlier, [&](const Usage &first) {
-            return clash(first.use, second.use) && first.span.intersects(second.span);
+            return clash(first.use, second.use) && first.extent.intersects(second.extent);
         });
     });
 }
 
 } // namespace
 
-StreamState::StreamState(std::shared_ptr<DeviceState> device)
-    : device_(std::move(device)), counters_(device_->allocate(counter_count * sizeof(int32_t))),
-      queue_(device_->backend->create_queue()) {
+StreamState::StreamState(std::shared_ptr<DeviceState> device, std::unique_ptr<Queue> borrowed)
+    : device_(std::move(device)), borrowed_(borrowed != nullptr),
+      counters_(device_->allocate(counter_count * sizeof(int32_t))),
+      queue_(borrowed_ ? std::move(borrowed) : device_->backend->create_queue()) {
     fill(counters(), 0);
 }
 
@@ -39,20 +40,24 @@ void StreamState::require_not_recording() const {
 
 void StreamState::reserve_scratch(std::size_t bytes) {
     if (bytes > 0 && (!scratch_ || scratch_->size < bytes)) {
-        scratch_ = device_->allocate(bytes);
+        auto outgrown = std::exchange(scratch_, device_->allocate(bytes));
+        if (borrowed_) {
+            outgrown_.push_back(std::move(outgrown));
+        }
     }
 }
 
 void StreamState::keep(Memory *memory) {
     KeptMemory &kept = recording_ ? recording_->memory : in_flight_;
-    if (!kept.contains(memory)) {
+    // An engine may borrow its buffers anew for each call, and never finish the stream.
+    if ((recording_ || !memory->borrowed) && !kept.contains(memory)) {
         kept.emplace(memory, memory->shared_from_this());
     }
 }
 
 void StreamState::order(std::span<const Usage> usages) {
     for (const Usage &usage : usages) {
-        keep(usage.span.start.memory);
+        keep(usage.memory);
     }
     const auto hazard = [](Use first, Use second) { return first == Use::write || second == Use::write; };
     if (since_barrier_.size() > max_tracked_usages || any_pair(since_barrier_, usages, hazard)) {
@@ -130,11 +135,11 @@ void StreamState::release() {
     replaying_.clear();
 }
 
-void StreamState::begin_recording() {
+void StreamState::begin_recording(const std::function<void(Queue &)> &begin) {
     auto recording = std::make_shared<RecordingState>();
     recording->device = device_;
     recording->stream = weak_from_this();
-    ordered_queue().begin_recording();
+    begin(ordered_queue());
     recording_ = std::move(recording);
     since_barrier_.clear();
 }
@@ -150,6 +155,8 @@ std::shared_ptr<RecordingState> StreamState::end_recording() {
 void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
     Queue &queue = ordered_queue();
     require(recording->stream.lock().get() == this, "the recording was made on another stream");
+    require(recording->replay != nullptr,
+            "the recording lies in the engine's command buffer, so the engine submits it");
     for (const auto &[memory, owner] : recording->memory) {
         require(!memory->retired,
                 "the recording uses a KvCache that has grown or been destroyed since; record it again");

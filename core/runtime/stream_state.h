@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <unordered_map>
 #include <utility>
 
@@ -13,7 +14,11 @@ namespace trefoil::detail {
 inline constexpr int counter_count = 4096;
 
 struct Usage {
-    Span span;
+    Usage() = default;
+    Usage(const Span &span, Use use) : memory(span.start.memory), extent(span.extent()), use(use) {}
+
+    Memory *memory = nullptr; ///< It may be gone once its command is queued.
+    Extent extent;
     Use use = Use::read;
 };
 
@@ -74,12 +79,13 @@ struct RecordingState {
     std::shared_ptr<DeviceState> device;
     std::weak_ptr<const StreamState> stream;
     KeptMemory memory;
-    std::unique_ptr<Replay> replay;
+    std::unique_ptr<Replay> replay; ///< Null if the commands went into something of the engine's.
 };
 
 class StreamState : public std::enable_shared_from_this<StreamState> {
   public:
-    explicit StreamState(std::shared_ptr<DeviceState> device);
+    /// On a new queue, unless it is given the engine's.
+    explicit StreamState(std::shared_ptr<DeviceState> device, std::unique_ptr<Queue> borrowed = nullptr);
     StreamState(const StreamState &) = delete;
     StreamState &operator=(const StreamState &) = delete;
     ~StreamState();
@@ -98,7 +104,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     void download(std::span<std::byte> to, const Span &from);
     void finish();
 
-    void begin_recording();
+    /// `begin` starts the queue's recording.
+    void begin_recording(const std::function<void(Queue &)> &begin);
     std::shared_ptr<RecordingState> end_recording();
     void replay(const std::shared_ptr<RecordingState> &recording);
 
@@ -116,6 +123,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
     std::shared_ptr<DeviceState> device_;
     std::shared_ptr<Memory> scratch_;
+    bool borrowed_;
+    std::vector<std::shared_ptr<Memory>> outgrown_; ///< Scratch that an engine's graph may still use.
     std::shared_ptr<Memory> counters_;
     KeptMemory in_flight_;
     std::vector<std::shared_ptr<RecordingState>> replaying_;

@@ -35,7 +35,7 @@ int64_t reach(const Tensor &tensor, int64_t period) {
 
 /// Whether the views keep to different parts of every `period` bytes.
 bool interleaved(const Tensor &a, const Tensor &b, int64_t period) {
-    const auto distance = static_cast<int64_t>(b.offset - a.offset);
+    const int64_t distance = distance_between(a, b).value_or(0);
     const int64_t phase = (distance % period + period) % period;
     return reach(a, period) <= phase && phase + reach(b, period) <= period;
 }
@@ -66,7 +66,7 @@ void check_view(const char *name, const Tensor &tensor, const DeviceState *devic
 }
 
 bool may_overlap(const Tensor &a, const Tensor &b) {
-    if (a.memory != b.memory || a.elements() == 0 || b.elements() == 0 || !Span(a).intersects(b)) {
+    if (!Span(a).intersects(b)) {
         return false;
     }
     for (const Tensor *tensor : {&a, &b}) {
@@ -77,6 +77,13 @@ bool may_overlap(const Tensor &a, const Tensor &b) {
         }
     }
     return true;
+}
+
+std::optional<int64_t> distance_between(const Tensor &a, const Tensor &b) {
+    if (!a || !b || a.memory->space != b.memory->space) {
+        return std::nullopt;
+    }
+    return static_cast<int64_t>(b.memory->origin + b.offset - a.memory->origin - a.offset);
 }
 
 bool overlaps_itself(const Tensor &tensor) {
@@ -96,7 +103,7 @@ bool overlaps_itself(const Tensor &tensor) {
 }
 
 bool same_view(const Tensor &a, const Tensor &b) {
-    bool same = a.memory == b.memory && a.offset == b.offset && a.dtype == b.dtype && a.shape == b.shape;
+    bool same = distance_between(a, b) == 0 && a.dtype == b.dtype && a.shape == b.shape;
     for (int axis = 0; same && axis < a.rank(); axis++) {
         same = a.shape[axis] == 1 || a.strides[axis] == b.strides[axis];
     }

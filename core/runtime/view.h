@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ostream>
 
 #include "runtime/backend.h"
@@ -26,16 +27,31 @@ constexpr int64_t saturating_product(int64_t a, int64_t b) {
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value, step) * step; }
 
+/// A run of bytes, whichever buffer it is reached through.
+struct Extent {
+    [[nodiscard]] bool intersects(const Extent &other) const {
+        return space == other.space && first < other.end && other.first < end;
+    }
+
+    const void *space = nullptr;
+    uint64_t first = 0;
+    uint64_t end = 0;
+};
+
 /// The bytes from the first element of a view to its last.
 struct Span {
     Span() = default;
     Span(const Tensor &tensor); // NOLINT(google-explicit-constructor): tensors are launch arguments.
     Span(Address start, std::size_t bytes) : start(start), bytes(bytes) {}
 
-    [[nodiscard]] bool intersects(const Span &other) const {
-        return start.memory == other.start.memory && start.offset < other.start.offset + other.bytes &&
-               other.start.offset < start.offset + bytes;
+    [[nodiscard]] Extent extent() const {
+        if (bytes == 0) {
+            return {};
+        }
+        const uint64_t first = start.memory->origin + start.offset;
+        return {start.memory->space, first, first + bytes};
     }
+    [[nodiscard]] bool intersects(const Span &other) const { return extent().intersects(other.extent()); }
 
     Address start;
     std::size_t bytes = 0;
@@ -46,6 +62,8 @@ void check_view(const char *name, const Tensor &tensor, const DeviceState *devic
 
 /// False only if the views surely share no byte. It knows interleaved views, such as q and k of one QKV.
 bool may_overlap(const Tensor &a, const Tensor &b);
+/// The bytes from the start of `a` to that of `b`, if they can share any.
+std::optional<int64_t> distance_between(const Tensor &a, const Tensor &b);
 bool overlaps_itself(const Tensor &tensor);
 bool same_view(const Tensor &a, const Tensor &b);
 

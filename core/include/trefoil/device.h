@@ -25,7 +25,7 @@ enum class Api { vulkan, opencl, cuda };
 
 struct DeviceInfo {
     Api api = Api::vulkan;
-    int index = 0; ///< Among this API's devices. GPUs come first, discrete before integrated.
+    int index = 0; ///< Among this API's devices. GPUs come first, discrete before integrated. -1 if borrowed.
     std::string name;
     std::string driver;
     bool is_gpu = false;

@@ -20,7 +20,8 @@ enum class DType { f32, f16, bf16, i32, i64, u8 };
 [[nodiscard]] std::size_t size_of(DType dtype);
 [[nodiscard]] std::string_view name_of(DType dtype);
 
-/// Device memory, from Device::allocate. Queued and recorded work keeps it alive.
+/// Device memory, from Device::allocate or borrowed from the engine. Queued and recorded work keeps allocated
+/// memory alive.
 class Buffer {
   public:
     Buffer() = default;
