@@ -31,6 +31,7 @@ function(add_labelled_test name label)
 endfunction()
 
 add_catch_program(trefoil-conformance conformance Catch2::Catch2)
+target_include_directories(trefoil-conformance SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 foreach(api vulkan opencl cuda)
     if(api IN_LIST required)
         set(optional "")
@@ -79,8 +80,8 @@ if(cuda IN_LIST built AND CUDAToolkit_FOUND)
     add_interop_test(cuda CUDA::cudart_static)
 endif()
 
-# Built here only so that the linter sees it.
-add_library(trefoil-engine OBJECT EXCLUDE_FROM_ALL engine/engine.cpp)
+# It exports the packs for its own build without compilers.
+add_executable(trefoil-engine engine/engine.cpp)
 target_link_libraries(trefoil-engine PRIVATE trefoil::trefoil)
 
 # These call the backends' compilers directly, for devices that the machine need not have.

@@ -58,9 +58,23 @@ class CudaDevice final : public DeviceInContext {
         return capabilities;
     }
 
-    [[nodiscard]] std::string compiler_identity() const override { return cuda::compiler_identity(sm_); }
+    [[nodiscard]] std::string target() const override {
+        return text("CUDA ", CUDA_VERSION / 1000, " on sm_", sm_);
+    }
 
-    std::vector<std::byte> compile(const std::string &source) override { return cuda::compile(source, sm_); }
+    [[nodiscard]] std::string compiler_identity() const override {
+        if constexpr (TREFOIL_COMPILERS != 0) {
+            return cuda::compiler_identity(sm_);
+        }
+        return {};
+    }
+
+    std::vector<std::byte> compile([[maybe_unused]] const std::string &source) override {
+        if constexpr (TREFOIL_COMPILERS != 0) {
+            return cuda::compile(source, sm_);
+        }
+        return {};
+    }
 
     std::unique_ptr<Program> load(std::span<const std::byte> binary, const Signature &signature) override {
         const Current current(context_);

@@ -106,8 +106,9 @@ class OpenclDevice final : public DeviceInContext {
         return capabilities;
     }
 
+    [[nodiscard]] std::string target() const override { return text(info_.name, " ", info_.driver); }
     [[nodiscard]] std::string compiler_identity() const override {
-        return text(info_.name, " ", info_.driver, " ", build_options);
+        return text(target(), " ", build_options);
     }
 
     std::vector<std::byte> compile(const std::string &source) override {

@@ -16,12 +16,22 @@ class VulkanDevice final : public DeviceInContext {
     [[nodiscard]] const DeviceInfo &info() const override { return info_; }
     [[nodiscard]] Capabilities capabilities() const override { return context_.adapter->capabilities(); }
 
-    [[nodiscard]] std::string compiler_identity() const override {
-        return vulkan::compiler_identity(context_.adapter->version);
+    [[nodiscard]] std::string target() const override {
+        return text("Vulkan 1.", VK_API_VERSION_MINOR(context_.adapter->version));
     }
 
-    std::vector<std::byte> compile(const std::string &source) override {
-        return vulkan::compile(source, context_.adapter->version);
+    [[nodiscard]] std::string compiler_identity() const override {
+        if constexpr (TREFOIL_COMPILERS != 0) {
+            return vulkan::compiler_identity(context_.adapter->version);
+        }
+        return {};
+    }
+
+    std::vector<std::byte> compile([[maybe_unused]] const std::string &source) override {
+        if constexpr (TREFOIL_COMPILERS != 0) {
+            return vulkan::compile(source, context_.adapter->version);
+        }
+        return {};
     }
 
     std::unique_ptr<Program> load(std::span<const std::byte> binary, const Signature &signature) override {

@@ -123,7 +123,10 @@ class BackendDevice {
     [[nodiscard]] virtual const DeviceInfo &info() const = 0;
     /// With `tile_registers` set only where the instruction set fixes the layout; else the runtime probes.
     [[nodiscard]] virtual Capabilities capabilities() const = 0;
+    /// What a binary can be loaded on. It opens no compiler.
+    [[nodiscard]] virtual std::string target() const = 0;
     /// Changes whenever a binary from compile might: compiler version and options, device, driver.
+    /// This and compile are only called in a build with TREFOIL_COMPILERS.
     [[nodiscard]] virtual std::string compiler_identity() const = 0;
 
     /// Source to a binary that can be stored and loaded by a later process.

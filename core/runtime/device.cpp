@@ -37,8 +37,7 @@ void check_limits(const Limits &limits) {
 
 DeviceState::DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options)
     : backend(std::move(opened)), capabilities(limited(backend->capabilities(), options.limits)),
-      programs(*backend, options.cache_dir ? std::filesystem::path(*options.cache_dir) : default_cache_dir(),
-               options.cache_bytes) {}
+      programs(*backend, options) {}
 
 std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
     if (bytes > capabilities.max_allocation) {
@@ -161,6 +160,10 @@ Result<Device> Device::open(Api api, int index, const DeviceOptions &options) {
 const DeviceInfo &Device::info() const { return state_->backend->info(); }
 const Capabilities &Device::capabilities() const { return state_->capabilities; }
 ProgramCounts Device::program_counts() const { return state_->programs.counts(); }
+
+Result<std::vector<std::byte>> Device::export_pack() const {
+    return guarded("export_pack", [&] { return detail::live(state_).programs.pack(); });
+}
 
 Result<Buffer> Device::allocate(std::size_t bytes) const {
     return guarded("allocate", [&] { return detail::Access::buffer(detail::live(state_).allocate(bytes)); });

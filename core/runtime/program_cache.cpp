@@ -90,8 +90,7 @@ void trim(const fs::path &folder, uint64_t most_bytes) {
     }
 }
 
-} // namespace
-
+/// Empty if the user has no cache folder.
 fs::path default_cache_dir() {
     if (const char *chosen = std::getenv("TREFOIL_CACHE_DIR")) {
         return chosen;
@@ -106,47 +105,78 @@ fs::path default_cache_dir() {
     return {};
 }
 
-ProgramCache::ProgramCache(BackendDevice &backend, fs::path folder, uint64_t folder_bytes)
-    : backend_(backend), folder_(std::move(folder)), folder_bytes_(folder_bytes),
-      compiler_(backend.compiler_identity()) {}
+std::string key_for(const Signature &signature, const std::string &identity) {
+    const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
+    return text(signature.name, "-", std::hex, hash.high64, "-", hash.low64);
+}
+
+} // namespace
+
+ProgramCache::ProgramCache(BackendDevice &backend, const DeviceOptions &options)
+    : backend_(backend), folder_(options.cache_dir ? fs::path(*options.cache_dir) : default_cache_dir()),
+      folder_bytes_(options.cache_bytes), packs_(options.packs.size()) {
+    for (std::size_t i = 0; i < packs_; i++) {
+        offered_.merge(read_pack(options.packs[i], backend.target(), text("packs[", i, "]")));
+    }
+}
 
 const Program &ProgramCache::get(const std::string &source, const Signature &signature) {
-    const std::string identity = text(file_version, "\n", compiler_, "\n", source);
-    const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
-    const std::string key = text(signature.name, "-", std::hex, hash.high64, "-", hash.low64);
-
+    const std::string key = key_for(signature, source);
     std::unique_lock table_lock(mutex_);
     Entry &entry = entries_[key];
     table_lock.unlock();
 
     const std::lock_guard lock(entry.mutex);
     if (!entry.program) {
-        entry.program = build(key, source, signature);
+        auto [program, binary] = build(key, source, signature);
+        table_lock.lock();
+        used_[key] = std::move(binary);
+        entry.program = std::move(program);
     }
     return *entry.program;
 }
 
-std::unique_ptr<Program> ProgramCache::build(const std::string &key, const std::string &source,
-                                             const Signature &signature) {
-    if (const auto stored = folder_.empty() ? std::vector<std::byte>() : read_binary(folder_, key);
+std::vector<std::byte> ProgramCache::pack() {
+    const std::lock_guard lock(mutex_);
+    return write_pack(backend_.target(), used_);
+}
+
+ProgramCache::Built ProgramCache::build(const std::string &key, const std::string &source,
+                                        const Signature &signature) {
+    if (const auto offer = offered_.find(key); offer != offered_.end()) {
+        Built built{backend_.load(offer->second, signature), offer->second};
+        from_pack_++;
+        return built;
+    }
+    if (TREFOIL_COMPILERS == 0) {
+        fail(ErrorCode::unsupported, "this build has no compiler, and kernel ", key, " is not among the ",
+             offered_.size(), " programs for ", backend_.target(), " in its ", packs_, " packs");
+    }
+    return load_or_compile(source, signature);
+}
+
+ProgramCache::Built ProgramCache::load_or_compile(const std::string &source, const Signature &signature) {
+    const std::string key =
+        key_for(signature, text(file_version, "\n", backend_.compiler_identity(), "\n", source));
+    if (auto stored = folder_.empty() ? std::vector<std::byte>() : read_binary(folder_, key);
         !stored.empty()) {
         try {
             auto program = backend_.load(stored, signature);
             from_disk_++;
             note_use(folder_ / key);
-            return program;
+            return {std::move(program), std::move(stored)};
         } catch (const Failure &) { // NOLINT(bugprone-empty-catch)
             // A driver may refuse a binary of its own making. If the fault lies elsewhere, it recurs below.
         }
     }
-    const std::vector<std::byte> binary = backend_.compile(source);
+    std::vector<std::byte> binary = backend_.compile(source);
     auto program = backend_.load(binary, signature);
     compiled_++;
     if (!folder_.empty()) {
         write_binary(folder_, key, binary);
         trim(folder_, folder_bytes_);
     }
-    return program;
+    return {std::move(program), std::move(binary)};
 }
 
 } // namespace trefoil::detail

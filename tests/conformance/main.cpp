@@ -45,7 +45,7 @@ int run(int argc, char **argv) {
         fmt::print("skipped: no {} device\n", api);
         return exit_skipped;
     }
-    const std::vector<Device> devices = tools::open_devices({api}, limits);
+    const std::vector<Device> devices = tools::open_devices({api}, {.limits = tools::parse_limits(limits)});
     chosen = devices.data();
     fmt::print("{} ({})\n", chosen->info().name, chosen->info().driver);
     if (chosen->info().api == Api::vulkan && !layers_loaded()) {

@@ -1,4 +1,8 @@
+#include <cstring>
 #include <fstream>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "conformance/support.h"
 
@@ -81,6 +85,44 @@ TEST_CASE("a cache that cannot be written costs only time", "[runtime]") {
     std::ofstream(folder.path) << "a file, not a folder";
     CHECK(compiles_with(folder.path / "cache") == 1);
     CHECK(compiles_with(folder.path / "cache") == 1);
+}
+
+TEST_CASE("a pack spares the compiler, and is trusted only if it is whole and for this device", "[runtime]") {
+    const auto counts_with = [](const std::vector<std::span<const std::byte>> &packs,
+                                std::vector<std::byte> *exported = nullptr) {
+        const Device restarted = open_again({.limits = {.matrix = false}, .cache_dir = "", .packs = packs});
+        const tools::Case made = random_case("glu rows=2 width=8");
+        check_variant(restarted, made, "");
+        if (exported != nullptr) {
+            *exported = must(restarted.export_pack());
+        }
+        return restarted.program_counts();
+    };
+    std::vector<std::byte> pack;
+    const int programs = counts_with({}, &pack).compiled;
+    std::vector<std::byte> again;
+    const ProgramCounts packed = counts_with({pack}, &again);
+    CHECK((programs > 0 && packed.compiled == 0 && packed.from_pack == programs));
+    CHECK(again == pack);
+
+    // The version is at byte 8, and the target at byte 24.
+    for (const std::size_t at : {8, 24}) {
+        std::vector<std::byte> foreign = pack;
+        foreign[at] ^= std::byte{2};
+        const uint64_t hash = XXH3_64bits(foreign.data(), foreign.size() - 8);
+        std::memcpy(&foreign[foreign.size() - 8], &hash, 8);
+        CHECK(counts_with({foreign}).from_pack == 0);
+        CHECK(counts_with({foreign, pack}).compiled == 0);
+    }
+
+    const auto open_with = [&](std::span<const std::byte> bytes) {
+        return Device::open(device().info().api, device().info().index, {.packs = {pack, bytes}});
+    };
+    check_refused(open_with({}), "packs[1] is cut short");
+    check_refused(open_with(std::span(pack).subspan(1)), "packs[1] is no kernel pack");
+    check_refused(open_with(std::span(pack).first(pack.size() / 2)), "packs[1] is damaged");
+    again[again.size() / 2] ^= std::byte{1};
+    check_refused(open_with(again), "packs[1] is damaged");
 }
 
 } // namespace

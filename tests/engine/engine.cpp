@@ -1,6 +1,9 @@
 // Runs attention and then a linear on the first device of each API, and prints the API and the results.
+// Given a folder, it takes its kernels from the packs there, and leaves its own.
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -20,8 +23,7 @@ template <class T> T must(Result<T> result) {
     }
 }
 
-void run(Api api) {
-    const Device device = must(Device::open(api));
+void run(const Device &device) {
     Stream stream = must(Stream::create(device));
     std::vector<Buffer> buffers;
     const auto put = [&](const Dims &shape, const std::vector<float> &values) {
@@ -50,15 +52,31 @@ void run(Api api) {
 
     std::vector<float> results(2);
     must(stream.download(std::as_writable_bytes(std::span(results)), out));
-    std::printf("%s %g %g\n", std::string(name_of(api)).c_str(), results[0], results[1]);
+    std::printf("%s %g %g\n", std::string(name_of(device.info().api)).c_str(), results[0], results[1]);
+}
+
+void run_with_pack(Api api, const std::filesystem::path &path) {
+    std::ifstream file(path, std::ios::binary);
+    const std::string stored(std::istreambuf_iterator<char>(file), {});
+    DeviceOptions options;
+    if (file) {
+        options.packs = {std::as_bytes(std::span(stored))};
+    }
+    const Device device = must(Device::open(api, 0, options));
+    run(device);
+    const std::vector<std::byte> pack = must(device.export_pack());
+    std::ofstream(path, std::ios::binary)
+        .write(reinterpret_cast<const char *>(pack.data()), std::ssize(pack));
 }
 
 } // namespace
 
-int main() {
+int main(int argc, char **argv) {
     for (const DeviceInfo &device : list_devices()) {
-        if (device.index == 0) {
-            run(device.api);
+        if (device.index == 0 && argc > 1) {
+            run_with_pack(device.api, std::filesystem::path(argv[1]) / name_of(device.api));
+        } else if (device.index == 0) {
+            run(must(Device::open(device.api)));
         }
     }
 }

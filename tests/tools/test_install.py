@@ -92,13 +92,20 @@ def test_pkg_config_works_after_a_move(settings, package, dependencies, apis, tm
     check_engine(tmp_path / "engine", apis)
 
 
-def test_one_backend_builds_as_a_subdirectory_without_the_tools(settings, dependencies, apis, tmp_path):
-    chosen = apis[-1]
+def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(
+    settings, binaries, dependencies, apis, tmp_path
+):
+    chosen = apis[0]
     switches = [f"-DTREFOIL_{api.upper()}={api == chosen}" for api in ("vulkan", "opencl", "cuda")]
     unwanted = [
-        f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("Catch2", "CLI11", "fmt", "nlohmann_json")
+        f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON"
+        for name in ("Catch2", "CLI11", "fmt", "nlohmann_json", "PkgConfig")
     ]
-    program = build_engine(
-        settings, tmp_path, [dependencies], f"-DTREFOIL_SOURCE={ROOT}", *switches, *unwanted
-    )
-    assert run(program) == f"{chosen} 42 6\n"
+    options = [f"-DTREFOIL_SOURCE={ROOT}", "-DTREFOIL_COMPILERS=OFF", *switches, *unwanted]
+    program = build_engine(settings, tmp_path / "build", [dependencies], *options)
+    assert b"shaderc_" not in program.read_bytes()
+
+    refused = subprocess.run([program], capture_output=True, text=True, check=False)
+    assert "this build has no compiler, and kernel trefoil_" in refused.stdout
+    run(binaries / "trefoil-engine", tmp_path)
+    assert run(program, tmp_path) == f"{chosen} 42 6\n"

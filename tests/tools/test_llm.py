@@ -253,3 +253,15 @@ def test_a_draft_step_gives_the_logits_of_single_tokens_and_a_timeline(tool, tmp
         launches = {span["name"]: span["launches"] for span in row["timeline"]}
         assert launches["embed"] == launches["head"] == 1 < launches["qkv"] == launches["down"]
         assert sum(span["ms"] for span in row["timeline"]) > 0
+
+
+def test_a_model_runs_from_its_packs_alone(tool, apis, tmp_path):
+    model = ["llm", "--random", "tiny", "--generate", 2]
+    tool(*model, "--export-packs", tmp_path)
+    packs = [word for api in apis for word in ("--pack", tmp_path / f"{api}.pack")]
+    tool(*model, *packs, "--report", tmp_path / "report")
+    for row in json.loads((tmp_path / "report").read_text()):
+        assert row["programs"]["compiled"] == row["programs"]["from_disk"] == 0 < row["programs"]["from_pack"]
+
+    (tmp_path / "cut").write_bytes((tmp_path / f"{apis[0]}.pack").read_bytes()[:-1])
+    assert "packs[0] is damaged" in tool(*model, "--pack", tmp_path / "cut", status=2).stderr

@@ -61,6 +61,7 @@ struct Options {
             ->capture_default_str();
         line.add_flag("--timeline", timeline, "Also time each kind of launch in that step")->needs(timing);
         line.add_option("--logits", logits, "A folder for each step's logits, as <device>.safetensors");
+        line.add_option("--export-packs", packs, "A folder for the model's programs, as <device>.pack");
         line.add_option("--report", report, "A file for the results as JSON");
     }
 
@@ -70,7 +71,7 @@ struct Options {
     const std::map<std::string, DType> dtypes{
         {"f32", DType::f32}, {"f16", DType::f16}, {"bf16", DType::bf16}};
 
-    std::string model, shapes = "smollm2-135m", quantize, dtype, logits, report;
+    std::string model, shapes = "smollm2-135m", quantize, dtype, logits, packs, report;
     uint32_t seed = 0;
     std::vector<int32_t> prompt;
     int count = 32;
@@ -162,6 +163,13 @@ void print_table(const Json &rows, bool with_tokens) {
     }
 }
 
+void export_pack(const Device &device, const std::filesystem::path &folder) {
+    const std::vector<std::byte> pack = tools::must(device.export_pack());
+    tools::write_file(folder / (tools::label_of(device.info()) + ".pack"), [&](std::ostream &file) {
+        file.write(reinterpret_cast<const char *>(pack.data()), std::ssize(pack));
+    });
+}
+
 void print_timeline(const Json &row) {
     fmt::print("\n{:10} {:>8} {:>10} {:>10} {:>10}\n", row["device"].get<std::string>(), "launches",
                "us each", "ms", "ms so far");
@@ -220,11 +228,17 @@ int run(int argc, char **argv) {
             first = outcome;
         }
         rows.push_back(summary(device.info(), outcome, *first, options, prompt.size(), dtype));
+        rows.back()["programs"] = {{"compiled", device.program_counts().compiled},
+                                   {"from_disk", device.program_counts().from_disk},
+                                   {"from_pack", device.program_counts().from_pack}};
         if (options.timeline) {
             for (const auto &[name, launches, seconds] : timeline(decoder, config.layers)) {
                 rows.back()["timeline"].push_back(
                     {{"name", name}, {"launches", launches}, {"ms", seconds * 1e3}});
             }
+        }
+        if (!options.packs.empty()) {
+            export_pack(device, options.packs);
         }
         if (!options.logits.empty()) {
             tools::write_safetensors(std::filesystem::path(options.logits) /

@@ -5,6 +5,7 @@
 
 #include "support/devices.h"
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace trefoil::tools {
 
@@ -18,6 +19,8 @@ class CommandLine : public CLI::App {
             ->allow_extra_args(false);
         add_option("--limits", limits_,
                    "Capabilities to switch off or lower, as in \"matrix=0 shared_bytes=16384\"");
+        add_option("--pack", packs_, "A kernel pack to take programs from; it may be repeated")
+            ->allow_extra_args(false);
     }
 
     /// False if the user only asked for help.
@@ -34,12 +37,21 @@ class CommandLine : public CLI::App {
     }
 
     [[nodiscard]] std::vector<Device> devices(Unnamed unnamed = Unnamed::all) const {
-        return open_devices(labels_, limits_, unnamed);
+        DeviceOptions options{.limits = parse_limits(limits_)};
+        std::vector<std::string> contents;
+        contents.reserve(packs_.size());
+        for (const std::string &path : packs_) {
+            std::ifstream file = open_input(path);
+            options.packs.push_back(std::as_bytes(std::span(
+                contents.emplace_back(std::istreambuf_iterator(file), std::istreambuf_iterator<char>()))));
+        }
+        return open_devices(labels_, options, unnamed);
     }
 
   private:
     std::vector<std::string> labels_;
     std::string limits_;
+    std::vector<std::string> packs_;
 };
 
 } // namespace trefoil::tools

@@ -47,9 +47,8 @@ Limits parse_limits(const std::string &words) {
     return limits;
 }
 
-std::vector<Device> open_devices(const std::vector<std::string> &labels, const std::string &limits,
+std::vector<Device> open_devices(const std::vector<std::string> &labels, const DeviceOptions &options,
                                  Unnamed unnamed) {
-    const DeviceOptions options{.limits = parse_limits(limits)};
     std::vector<DeviceInfo> wanted = labels.empty() ? list_devices() : std::vector<DeviceInfo>();
     if (unnamed == Unnamed::gpus_if_any && std::ranges::any_of(wanted, &DeviceInfo::is_gpu)) {
         std::erase_if(wanted, [](const DeviceInfo &info) { return !info.is_gpu; });

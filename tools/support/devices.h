@@ -14,7 +14,7 @@ Limits parse_limits(const std::string &words);
 enum class Unnamed { all, gpus_if_any };
 
 /// Throws BadInput if a named device is missing, or there is none.
-std::vector<Device> open_devices(const std::vector<std::string> &labels, const std::string &limits,
+std::vector<Device> open_devices(const std::vector<std::string> &labels, const DeviceOptions &options,
                                  Unnamed unnamed = Unnamed::all);
 
 } // namespace trefoil::tools

@@ -42,12 +42,16 @@ struct DeviceOptions {
     std::optional<std::string> cache_dir;
     /// Past this size, the programs there that were used longest ago are deleted.
     uint64_t cache_bytes = uint64_t{1} << 30;
+    /// From Device::export_pack. They are copied, and tried before the cache and the compiler. Those for
+    /// other devices or versions are passed over, and a damaged one is refused.
+    std::vector<std::span<const std::byte>> packs;
 };
 
 /// How the programs of this device's ops were obtained so far.
 struct ProgramCounts {
     int compiled = 0;
     int from_disk = 0;
+    int from_pack = 0;
 };
 
 /// One device of one API. Threads may share it. What was made from it keeps it alive.
@@ -61,6 +65,8 @@ class Device {
     [[nodiscard]] const DeviceInfo &info() const;
     [[nodiscard]] const Capabilities &capabilities() const;
     [[nodiscard]] ProgramCounts program_counts() const;
+    /// The programs of all ops created so far, for DeviceOptions::packs.
+    [[nodiscard]] Result<std::vector<std::byte>> export_pack() const;
 
     /// Uninitialised device memory that starts on a 16-byte boundary. Size 0 is allowed.
     [[nodiscard]] Result<Buffer> allocate(std::size_t bytes) const;
