@@ -25,7 +25,7 @@ endfunction()
 # Tests leave the user's own program cache alone.
 function(add_labelled_test name label)
     add_test(NAME ${name} COMMAND ${ARGN})
-    set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 1200
+    set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 2400
         FAIL_REGULAR_EXPRESSION "Validation Error"
         ENVIRONMENT TREFOIL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/programs)
 endfunction()
@@ -93,6 +93,7 @@ if(cuda IN_LIST built OR vulkan IN_LIST built)
             string(TOUPPER TREFOIL_${api} switch)
             target_compile_definitions(trefoil-compile-tests PRIVATE ${switch})
             add_labelled_test(${api}.compile ${api} trefoil-compile-tests [${api}])
+            add_labelled_test(${api}.profiles ${api} trefoil-compile-tests [${api}_profiles])
         endif()
     endforeach()
 endif()

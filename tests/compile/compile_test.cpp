@@ -1,46 +1,10 @@
 // Kernels that this machine may have no device for are at least compiled.
-#include <catch2/catch_test_macros.hpp>
-
+#include "compile/support.h"
 #include "cuda/compiler.h"
-#include "runtime/backend.h"
-#include "suites.h"
 #include "vulkan/compiler.h"
 
 namespace trefoil::tests {
 namespace {
-
-Capabilities nvidia(int sm, int shared_bytes) {
-    Capabilities capabilities = detail::ptx_capabilities(sm);
-    capabilities.compute_units = 132;
-    capabilities.max_threads = 1024;
-    capabilities.shared_bytes = shared_bytes;
-    capabilities.argument_bytes = 256;
-    return capabilities;
-}
-
-/// Compiles each variant whose name contains `part`.
-template <class Compile>
-void compile_variants(const std::vector<std::string> &problems, Api api, const Capabilities &capabilities,
-                      const std::string &part, Compile compile) {
-    for (const std::string &text : problems) {
-        const tools::Case problem = random_case(text);
-        for (const std::string &variant : problem.variants(capabilities)) {
-            CAPTURE(text, variant);
-            if (variant.find(part) != std::string::npos) {
-                for (const std::string &source : problem.sources(api, capabilities, variant)) {
-                    CHECK_FALSE(compile(source).empty());
-                }
-            }
-        }
-    }
-}
-
-const std::vector<std::string> &samples() {
-    static const std::vector<std::string> problems{
-        "linear m=1 n=4096 k=64 w=q4_0 gamma=1 gated=1 act=silu",
-        "attention q=1 kv=8 heads=32 kv_heads=8 dim=128 causal=1 dtype=bf16"};
-    return problems;
-}
 
 #ifdef TREFOIL_CUDA
 TEST_CASE("NVRTC compiles every variant of every suite for sm_90", "[cuda]") {
@@ -49,13 +13,6 @@ TEST_CASE("NVRTC compiles every variant of every suite for sm_90", "[cuda]") {
     hopper.wgmma = true;
     compile_variants(all_suites(), Api::cuda, hopper, "",
                      [](const std::string &source) { return detail::cuda::compile(source, 90); });
-}
-
-TEST_CASE("NVRTC compiles a decoder's kernels for older GPUs", "[cuda]") {
-    for (const int sm : {75, 80}) {
-        compile_variants(samples(), Api::cuda, nvidia(sm, 64 * 1024), "",
-                         [=](const std::string &source) { return detail::cuda::compile(source, sm); });
-    }
 }
 
 TEST_CASE("NVRTC compiles the decoder of every weight format", "[cuda]") {
@@ -81,7 +38,12 @@ TEST_CASE("NVRTC compiles linear's other forms, and every kind of cache", "[cuda
 #endif
 
 #ifdef TREFOIL_VULKAN
-constexpr uint32_t vulkan_version(uint32_t minor) { return 1U << 22 | minor << 12; }
+const std::vector<std::string> &samples() {
+    static const std::vector<std::string> problems{
+        "linear m=1 n=4096 k=64 w=q4_0 gamma=1 gated=1 act=silu",
+        "attention q=1 kv=8 heads=32 kv_heads=8 dim=128 causal=1 dtype=bf16"};
+    return problems;
+}
 
 TEST_CASE("shaderc compiles the matrix tier with tiles in registers", "[vulkan]") {
     Capabilities capabilities = nvidia(90, 48 * 1024);
