@@ -148,3 +148,8 @@ def test_bench_does_not_time_a_wrong_result(tool):
     result = tool("bench", "attention q=1 kv=9 heads=1 dim=64 dtype=f32 scale=3e38", "--json", status=1)
     assert "was not timed" in result.stderr
     assert json.loads(result.stdout) == []
+
+
+def test_a_key_that_attention_rotates_onto_a_tie_may_round_either_way(tool, apis):
+    shape = "batch=2 q=19 kv=40 heads=2 kv_heads=2 dim=64 dim_v=32 q_offsets=1 cache=paged page=3"
+    tool("diff", f"attention {shape} kv_format=q8_0 rope=1 seed=14", "--device", apis[0])

@@ -1,4 +1,5 @@
 #include "harness/cases/attention_problem.h"
+#include "harness/cases/quantized.h"
 
 namespace trefoil::tools {
 
@@ -48,8 +49,8 @@ Appended::Appended(Builder &b, AttentionProblem &problem)
         }
     }
     problem.q = std::make_shared<Array>(std::move(turned_q));
-    problem.k = std::make_shared<Cached>(k->with_rows(keys));
-    problem.v = std::make_shared<Cached>(new_v ? v->with_rows(values)
+    problem.k = std::make_shared<Cached>(k->with_rows(keys, rotation_doubt));
+    problem.v = std::make_shared<Cached>(new_v ? v->with_rows(values, 0)
                                                : problem.k->channels(*problem.v_in_k, desc.dim_v));
 }
 

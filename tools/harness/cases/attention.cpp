@@ -185,12 +185,15 @@ Input in_c4_if(bool wanted, const Input &input) {
 
 constexpr std::array cache_names{"k", "v", "k_scale", "v_scale"};
 
+Cached paged_by(const Input &table, const Problem &p, const Cached &flat) {
+    return table ? flat.in_pages(*table, p.desc.page, table->size() + 1) : flat;
+}
+
 /// The tensors of those names, as the device has them.
-std::array<Input, 4> laid_out(const Problem &p, Cached k, Cached v, const Input &table) {
-    if (table) {
-        k = k.in_pages(*table, p.desc.page, table->size() + 1);
-        v = v.in_pages(*table, p.desc.page, table->size() + 1);
-    }
+std::array<Input, 4> laid_out(const Problem &p, const Cached &flat_k, const Cached &flat_v,
+                              const Input &table) {
+    const Cached k = paged_by(table, p, flat_k);
+    const Cached v = paged_by(table, p, flat_v);
     if (p.v_in_k) {
         return {k.stored, nullptr, k.scales, nullptr};
     }
@@ -215,12 +218,18 @@ Shape expect_out(Builder &b, const Problem &p) {
     return images.shape();
 }
 
-void expect_cache(Builder &b, const std::array<Input, 4> &cache) {
+void expect_cache(Builder &b, const std::array<Input, 4> &cache, const Input &doubtful_keys) {
     for (std::size_t i = 0; i < cache.size(); i++) {
         if (const Input &array = cache[i]) {
-            b.output({cache_names[i], array->dtype, array->shape, [array](int64_t row, ReferenceRow out) {
+            const Input doubtful = i == 0 ? doubtful_keys : nullptr;
+            b.output({cache_names[i], array->dtype, array->shape,
+                      [array, doubtful](int64_t row, ReferenceRow out) {
                           const int64_t width = std::ssize(out.values);
-                          std::ranges::copy(values_of(*array, row * width, width), out.values.begin());
+                          for (int64_t at = 0; at < width; at++) {
+                              out.values[at] = value_or(doubtful, row * width + at, 0) == 1
+                                                   ? NAN
+                                                   : (*array)[row * width + at];
+                          }
                       }});
         }
     }
@@ -309,7 +318,8 @@ void attention_case(Builder &b) {
     const Input lengths = lengths_for(p);
     auto before = laid_out(p, *p.k, *p.v, table);
     if (appended) {
-        expect_cache(b, std::exchange(before, laid_out(p, *appended->k, *appended->v, table)));
+        expect_cache(b, std::exchange(before, laid_out(p, *appended->k, *appended->v, table)),
+                     paged_by(table, p, *p.k).doubtful);
     }
     const Input q = in_c4_if(desc.c4_inputs, appended ? appended->q : p.q);
     const auto operands = [=](Rig &rig) {

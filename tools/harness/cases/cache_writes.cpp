@@ -15,36 +15,6 @@ Shape byte_shape(const CacheWrites &cache) {
     return shape;
 }
 
-/// The values with their magnitudes moved by `by` times the largest, and those that set a scale the other
-/// way.
-std::vector<double> nudged(KvFormat format, std::vector<double> values, double by) {
-    const auto magnitude = [](double value) { return std::abs(value); };
-    const double step = values.empty() ? 0 : by * magnitude(std::ranges::max(values, {}, magnitude));
-    const std::size_t count = QuantizedRow::group(format, values.size());
-    for (std::size_t first = 0; first < values.size(); first += count) {
-        const auto group = std::span(values).subspan(first, count);
-        const double *largest = &*std::ranges::max_element(group, {}, magnitude);
-        for (double &value : group) {
-            value += std::copysign(1.0, value) * (&value == largest ? -step : step);
-        }
-    }
-    return values;
-}
-
-void expect_bytes(KvFormat format, const std::vector<double> &values, double doubt, std::span<double> bytes) {
-    std::ranges::copy(QuantizedRow(format, values).bytes, bytes.begin());
-    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
-        std::ranges::fill(bytes, NAN); // Beside a scale of NaN, codes mean nothing.
-    } else if (doubt > 0) {
-        for (const double by : {-doubt, doubt}) {
-            const QuantizedRow other(format, nudged(format, values, by));
-            for (std::size_t i = 0; i < bytes.size(); i++) {
-                bytes[i] = bytes[i] == other.bytes[i] ? bytes[i] : NAN;
-            }
-        }
-    }
-}
-
 } // namespace
 
 void CacheWrites::expect(Builder &b, double doubt, const Source &source) const {

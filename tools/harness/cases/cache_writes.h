@@ -10,8 +10,7 @@ struct CacheWrites {
     /// Gives a row's values before they are stored, or returns false if the op leaves that row alone.
     using Source = std::function<bool(int64_t row, ReferenceRow)>;
 
-    /// Adds the outputs. Codes must be the reference's, except those that would change if each value were off
-    /// by `doubt` times the row's largest.
+    /// Adds the outputs. `doubt` is that of expect_bytes.
     void expect(Builder &b, double doubt, const Source &source) const;
 
     [[nodiscard]] Tensor rows(Rig &rig) const;

@@ -55,12 +55,18 @@ Cached Cached::channels(int64_t first, int64_t count) const {
     return made;
 }
 
-Cached Cached::with_rows(const std::map<int64_t, std::vector<double>> &rows) const {
+Cached Cached::with_rows(const std::map<int64_t, std::vector<double>> &rows, double doubt) const {
     Array changed = *stored;
+    Array ties(DType::u8, stored->shape);
     std::optional<Array> changed_scales = scales ? std::optional(*scales) : std::nullopt;
     for (auto [index, values] : rows) {
         if (format != KvFormat::floats) {
             const QuantizedRow quantized(format, values);
+            std::vector<double> certain(quantized.bytes.size());
+            expect_bytes(format, values, doubt, certain);
+            for (int64_t i = 0; i < std::ssize(certain); i++) {
+                ties.set(index * std::ssize(certain) + i, std::isnan(certain[i]) ? 1 : 0);
+            }
             values.assign(quantized.bytes.begin(), quantized.bytes.end());
             if (quantized.scale) {
                 changed_scales->set(index, *quantized.scale);
@@ -72,6 +78,7 @@ Cached Cached::with_rows(const std::map<int64_t, std::vector<double>> &rows) con
     }
     Cached made = *this;
     made.stored = std::make_shared<Array>(std::move(changed));
+    made.doubtful = std::make_shared<Array>(std::move(ties));
     made.scales = scales ? std::make_shared<Array>(std::move(*changed_scales)) : nullptr;
     return made;
 }
@@ -96,6 +103,7 @@ Cached Cached::in_pages(const Array &table, int64_t page, int64_t pool) const {
     };
     Cached paged = *this;
     paged.stored = spread_out(stored);
+    paged.doubtful = spread_out(doubtful);
     paged.scales = spread_out(scales);
     return paged;
 }

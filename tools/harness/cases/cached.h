@@ -20,13 +20,14 @@ struct Cached {
     [[nodiscard]] Cached channels(int64_t first, int64_t count) const;
     /// The stored elements that hold so many channels.
     [[nodiscard]] int64_t elements(int64_t channels) const { return channels * stored->shape[3] / dim; }
-    /// With other values in some rows, stored as a kernel should store them.
-    [[nodiscard]] Cached with_rows(const std::map<int64_t, std::vector<double>> &rows) const;
+    /// With other values in some rows, stored as a kernel should store them. `doubt` is that of expect_bytes.
+    [[nodiscard]] Cached with_rows(const std::map<int64_t, std::vector<double>> &rows, double doubt) const;
 
     KvFormat format;
     int64_t dim;
     Input stored;
-    Input scales; ///< [B, T, Hkv]
+    Input doubtful; ///< If there is one, it is 1 where a byte of `stored` lies too near a tie to say.
+    Input scales;   ///< [B, T, Hkv]
 };
 
 } // namespace trefoil::tools

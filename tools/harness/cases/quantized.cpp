@@ -37,6 +37,22 @@ float scale_of(KvFormat format, std::span<const double> values) {
                                     : std::abs(extreme) / (format == KvFormat::fp8 ? 448.0F : 127.0F);
 }
 
+/// The values with their magnitudes moved by `by` times the largest, and those that set a scale the other
+/// way.
+std::vector<double> nudged(KvFormat format, std::vector<double> values, double by) {
+    const auto magnitude = [](double value) { return std::abs(value); };
+    const double step = values.empty() ? 0 : by * magnitude(std::ranges::max(values, {}, magnitude));
+    const std::size_t count = QuantizedRow::group(format, values.size());
+    for (std::size_t first = 0; first < values.size(); first += count) {
+        const auto group = std::span(values).subspan(first, count);
+        const double *largest = &*std::ranges::max_element(group, {}, magnitude);
+        for (double &value : group) {
+            value += std::copysign(1.0, value) * (&value == largest ? -step : step);
+        }
+    }
+    return values;
+}
+
 } // namespace
 
 KvFormat read_kv_format(Keys &keys, const std::string &key) {
@@ -87,6 +103,20 @@ QuantizedRow::QuantizedRow(KvFormat format, std::span<const double> values) {
         };
         for (std::size_t i = 0; i < (format == KvFormat::q4_0 ? 16 : count); i++) {
             bytes.push_back(format == KvFormat::q4_0 ? code(i) | code(i + 16) << 4 : code(i));
+        }
+    }
+}
+
+void expect_bytes(KvFormat format, const std::vector<double> &values, double doubt, std::span<double> bytes) {
+    std::ranges::copy(QuantizedRow(format, values).bytes, bytes.begin());
+    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+        std::ranges::fill(bytes, NAN); // Beside a scale of NaN, codes mean nothing.
+    } else if (doubt > 0) {
+        for (const double by : {-doubt, doubt}) {
+            const QuantizedRow other(format, nudged(format, values, by));
+            for (std::size_t i = 0; i < bytes.size(); i++) {
+                bytes[i] = bytes[i] == other.bytes[i] ? bytes[i] : NAN;
+            }
         }
     }
 }

@@ -27,4 +27,10 @@ struct QuantizedRow {
     std::optional<float> scale; ///< For int8 and fp8.
 };
 
+/// How far a rotated key may be off before it is quantized: the tolerance of f32.
+inline constexpr double rotation_doubt = 1e-5;
+
+/// A row's bytes, with NaN for those that would change if each value were off by `doubt` times the largest.
+void expect_bytes(KvFormat format, const std::vector<double> &values, double doubt, std::span<double> bytes);
+
 } // namespace trefoil::tools

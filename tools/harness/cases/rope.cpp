@@ -8,9 +8,6 @@ namespace trefoil::tools {
 
 namespace {
 
-/// How far a rotated key may be off before it is quantized: the tolerance of f32.
-constexpr double key_doubt = 1e-5;
-
 /// The heads of some tokens, as rows or in c4nhw4.
 struct Heads {
     [[nodiscard]] Images images() const {
@@ -107,7 +104,7 @@ void rope_case(Builder &b) {
     const CacheWrites values{
         "v_out", "v_scale", desc.cache_format, cache_dtype, {tokens, kv_heads, v_heads.dim}};
     if (cached) {
-        keys.expect(b, key_doubt, [=](int64_t row, ReferenceRow out) {
+        keys.expect(b, rotation_doubt, [=](int64_t row, ReferenceRow out) {
             turned_key(tokens - 1 - row / kv_heads, row % kv_heads, out);
             return true;
         });
