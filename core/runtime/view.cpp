@@ -66,7 +66,9 @@ void check_view(const char *name, const Tensor &tensor, const DeviceState *devic
 }
 
 bool may_overlap(const Tensor &a, const Tensor &b) {
-    if (!Span(a).intersects(b)) {
+    // Encode asks this of every pair of operands, and most lie in different buffers.
+    const auto buffer_of = [](const Tensor &tensor) { return Span({tensor.memory, 0}, tensor.memory->size); };
+    if (!buffer_of(a).intersects(buffer_of(b)) || !Span(a).intersects(b)) {
         return false;
     }
     for (const Tensor *tensor : {&a, &b}) {
