@@ -114,27 +114,25 @@ void fit_weights(MatrixBlock &block, const Product &product, bool direct) {
                   wider * block.pace.busy};
 }
 
+/// Weights that are packed go through registers, and take no lines of a stage.
 std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, const Product &product,
                                           MatrixBlock block) {
-    fit_weights(block, product, true);
+    const bool packed = product.packed != nullptr;
+    if (packed) {
+        fit_weights(block, product, true);
+        block.stages = wgmma_stages;
+    }
     ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
-    made.file = "linear/wgmma.k";
-    made.needs_plain_x = true;
-    const int words = block.tiles_n * product.packed->chunk_words();
-    made.constants.set("STAGES", wgmma_stages)
-        .set("DEPTH", std::clamp((block.tiles_m * block.tiles_n <= 5 ? 36 : 24) / words, 1, 6));
-    const bool fits = made.threads <= capabilities.max_threads &&
-                      128 * made.rows * wgmma_stages + 2048 <= capabilities.shared_bytes;
-    return fits ? std::optional(made) : std::nullopt;
-}
-
-std::optional<ProductKernel> wgmma_float_kernel(const Capabilities &capabilities, const Product &product,
-                                                const MatrixBlock &block) {
-    ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
-    made.file = "matmul/wgmma.k";
+    made.file = packed ? "linear/wgmma.k" : "matmul/wgmma.k";
     made.bounds_registers = true;
+    made.needs_plain_x = true;
+    if (packed) {
+        const int words = block.tiles_n * product.packed->chunk_words();
+        made.constants.set("DEPTH", std::clamp((block.tiles_m * block.tiles_n <= 5 ? 36 : 24) / words, 1, 6));
+    }
+    const int64_t lines = made.rows + (packed ? 0 : made.weight_rows);
     const bool fits = made.threads <= capabilities.max_threads &&
-                      128 * (made.rows + made.weight_rows) * block.stages + 2048 <= capabilities.shared_bytes;
+                      128 * lines * block.stages + 2048 <= capabilities.shared_bytes;
     return fits ? std::optional(made) : std::nullopt;
 }
 
@@ -248,7 +246,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             if (capabilities.wgmma && product.packed == nullptr && product.x_is_plain) {
                 add_aligned({staged_blocks.data(), 1});
                 for (const MatrixBlock &block : wgmma_float_blocks) {
-                    add(wgmma_float_kernel(capabilities, product, block));
+                    add(wgmma_kernel(capabilities, product, block));
                 }
             }
             if (kernels.size() <= 1) {
