@@ -63,9 +63,9 @@ Shape share_tiles(const Capabilities &capabilities, const Product &product, Rung
     };
     Shape best = shape_for(1);
     const int64_t most_tiles = std::min<int64_t>(unit_crews, capabilities.max_threads / 32);
-    if (const Shape single = shape_for(best.unit_groups);
-        (product.normalises || (product.permuted && rung.rows == 1)) && rung.matrix &&
-        single.tiles <= most_tiles) {
+    const Shape single = shape_for(best.unit_groups);
+    const bool single_fits = rung.matrix && single.tiles <= most_tiles;
+    if (product.normalises && single_fits) {
         return single;
     }
     const auto cost = [&](const Shape &shape) { return shape.unit_groups * (10 * shape.tiles + rung.rows); };
@@ -74,14 +74,16 @@ Shape share_tiles(const Capabilities &capabilities, const Product &product, Rung
             best = shape;
         }
     }
-    // Slow decoding leaves no spare cycles for staging, and early launches fill the gaps of larger
-    // workgroups.
+    // Slow decoding or a gather leaves no spare cycles for staging, and early launches fill the gaps of
+    // larger workgroups.
+    const bool gathers = product.permuted && rung.rows == 1;
     if (const Shape larger = shape_for(3); capabilities.dependent_launch && rung.matrix && rung.rows == 1 &&
-                                           decodes_slowly(*product.packed, rung) && matrices == 1 &&
-                                           larger.unit_groups >= 2 && cost(larger) < cost(best)) {
+                                           (gathers || decodes_slowly(*product.packed, rung)) &&
+                                           matrices == 1 && larger.unit_groups >= 2 &&
+                                           cost(larger) < cost(best)) {
         return larger;
     }
-    return best;
+    return gathers && single_fits ? single : best;
 }
 
 /// Whether kernels/linear/matvec_matrix.h gets IQ4_NL's values from shared memory. PTX has a faster way.
