@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstring>
 #include <deque>
 
@@ -16,6 +17,9 @@ namespace {
 constexpr int batch_commands = 256;       ///< The device starts after this many, without being told to.
 constexpr std::size_t max_update = 65536; ///< vkCmdUpdateBuffer's limit.
 constexpr std::size_t max_staging = 1 << 24;
+/// Sleeping on a fence can add a quarter of a millisecond, so a wait first polls for this long. Only on a
+/// discrete GPU: others share their power, or their cores, with the host.
+constexpr std::chrono::milliseconds polling_time{20};
 
 struct Batch {
     explicit Batch(const Context &context_) : commands(context_), done(context_) {
@@ -86,7 +90,12 @@ class VulkanQueue final : public Queue {
 
     void finish() override {
         submit();
+        const bool polls = context_.adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+        const auto sleep_from =
+            std::chrono::steady_clock::now() + (polls ? polling_time : decltype(polling_time){});
         while (!pending_.empty()) {
+            while (std::chrono::steady_clock::now() < sleep_from && oldest_status() == VK_NOT_READY) {
+            }
             TREFOIL_VULKAN_CALL(vkWaitForFences, 1, &pending_.front()->done.handle, VK_TRUE, UINT64_MAX);
             retire_oldest();
         }
@@ -141,8 +150,7 @@ class VulkanQueue final : public Queue {
             return *recording_;
         }
         if (!open_) {
-            while (!pending_.empty() && context_.calls.vkGetFenceStatus(
-                                            context_.device, pending_.front()->done.handle) == VK_SUCCESS) {
+            while (!pending_.empty() && oldest_status() == VK_SUCCESS) {
                 retire_oldest();
             }
             if (idle_.empty()) {
@@ -166,6 +174,10 @@ class VulkanQueue final : public Queue {
         const std::lock_guard lock(context_.queue_mutex);
         check(context_.calls.vkQueueSubmit(context_.queue, 1, &info, batch->done.handle), "vkQueueSubmit");
         pending_.push_back(std::move(batch));
+    }
+
+    [[nodiscard]] VkResult oldest_status() const {
+        return context_.calls.vkGetFenceStatus(context_.device, pending_.front()->done.handle);
     }
 
     void retire_oldest() {
