@@ -20,6 +20,7 @@ template <> class Planner<RouteDesc> : public Plan {
         constants.set("WIDTH", desc.experts)
             .set("K", desc.top_k)
             .set("X_TYPE", desc.dtype)
+            .set("HAS_PLACES", false)
             .set("SIGMOID", enum_value("scoring", desc.scoring, Scoring::sigmoid))
             .set("RENORMALIZE", desc.renormalize);
         const int64_t threads = std::min<int64_t>(RowSplit::by_rows(capabilities, desc.experts).threads, 256);
@@ -34,7 +35,7 @@ template <> class Planner<RouteDesc> : public Plan {
     }
 
     static void launch(const RouteDesc::Args &args, const Launcher &launcher) {
-        launch_selection(args.logits, args.factors, args.ids, launcher);
+        launcher.launch(args.logits.shape[0], selection(args.logits, args.factors, args.ids));
     }
 
   private:

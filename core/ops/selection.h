@@ -8,15 +8,13 @@ namespace trefoil::detail {
 
 TREFOIL_KERNEL_ARGS(SelectionArgs, TOP_K_ARGS);
 
-/// One workgroup for each row of `x`.
-inline void launch_selection(const Tensor &x, const Tensor &best, const Tensor &indices,
-                             const Launcher &launcher) {
-    launcher.launch(x.shape[0], SelectionArgs{.x = x,
-                                              .best = best,
-                                              .indices = indices,
-                                              .x_stride = x.strides[0],
-                                              .best_stride = best.strides[0],
-                                              .indices_stride = indices.strides[0]});
+inline SelectionArgs selection(const Tensor &x, const Tensor &best, const Tensor &indices) {
+    return {.x = x,
+            .best = best,
+            .indices = indices,
+            .x_stride = x.strides[0],
+            .best_stride = best.strides[0],
+            .indices_stride = indices.strides[0]};
 }
 
 } // namespace trefoil::detail

@@ -1,5 +1,6 @@
 #define TOP_K_ARGS(BUFFER, VALUE, VALUES)                                                                    \
     BUFFER(x, read, ALWAYS)                                                                                  \
+    BUFFER(places, read, HAS_PLACES)                                                                         \
     BUFFER(best, write, ALWAYS)                                                                              \
     BUFFER(indices, write, ALWAYS)                                                                           \
     VALUE(int, x_stride)                                                                                     \

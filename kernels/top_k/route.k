@@ -16,7 +16,7 @@ FN float relative_score(float logit, float top) {
 
 KERNEL {
     ptr row = advance(args.x, GROUP, args.x_stride, SIZE_OF(X_TYPE));
-    select_best(PASS, row);
+    select_best(PASS, row, WIDTH);
     float top = load_float(row, SMEM(chosen)[0], X_TYPE);
 #if SIGMOID && !RENORMALIZE
     float factor = fast_exp2(fmin(top, 0.0f) * LOG2_E);
@@ -28,6 +28,7 @@ KERNEL {
     float factor = 1.0f / team_sum(PASS, total, THREADS);
 #endif
     for (int rank = THREAD; rank < K; rank += THREADS) {
-        store_choice(PASS, rank, factor * relative_score(load_float(row, SMEM(chosen)[rank], X_TYPE), top));
+        int id = SMEM(chosen)[rank];
+        store_choice(PASS, rank, factor * relative_score(load_float(row, id, X_TYPE), top), id);
     }
 }

@@ -32,16 +32,16 @@ FN bool comes_before(Candidate a, Candidate b) {
     return a.key > b.key || (a.key == b.key && a.place < b.place);
 }
 
-FN Candidate best_after(CTX, ptr row, Candidate previous) {
+FN Candidate best_after(CTX, ptr row, int width, Candidate previous) {
     Candidate best = candidate(0u, 0);
-    for (int first = THREAD; first < CEIL_DIV(WIDTH, 8); first += 4 * THREADS) {
+    for (int first = THREAD; first < CEIL_DIV(width, 8); first += 4 * THREADS) {
         Raw loaded[4];
-        EACH(j, 4) { loaded[j] = load_raw(row, first + j * THREADS, WIDTH, X_TYPE); }
+        EACH(j, 4) { loaded[j] = load_raw(row, first + j * THREADS, width, X_TYPE); }
         EACH(j, 4) {
             Octet values = unpack(loaded[j], X_TYPE);
             EACH(i, 8) {
                 Candidate next = candidate(key_of(values.at[i]), 8 * (first + j * THREADS) + i);
-                if (next.place < WIDTH && next.key > best.key && comes_before(previous, next)) {
+                if (next.place < width && next.key > best.key && comes_before(previous, next)) {
                     best = next;
                 }
             }
@@ -69,12 +69,12 @@ FN Candidate best_of_all(CTX, Candidate best) {
 }
 
 // Leaves the places of the K best in `chosen`, for every thread to read.
-FN void select_best(CTX, ptr row) {
+FN void select_best(CTX, ptr row, int width) {
     Candidate winner = candidate(0xffffffffu, -1);
     Candidate own = winner;
     for (int rank = 0; rank < K; rank++) {
         if (own.key == winner.key && own.place == winner.place) {
-            own = best_after(PASS, row, winner);
+            own = best_after(PASS, row, width, winner);
         }
         winner = best_of_all(PASS, own);
         if (THREAD == 0) {
@@ -84,7 +84,7 @@ FN void select_best(CTX, ptr row) {
     }
 }
 
-FN void store_choice(CTX, int rank, float value) {
+FN void store_choice(CTX, int rank, float value, int index) {
     store_float(advance(args.best, GROUP, args.best_stride, 4), rank, value, F32);
-    store_u32(advance(args.indices, GROUP, args.indices_stride, 4), rank, to_u32(SMEM(chosen)[rank]));
+    store_u32(advance(args.indices, GROUP, args.indices_stride, 4), rank, to_u32(index));
 }
