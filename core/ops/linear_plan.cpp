@@ -43,7 +43,7 @@ LinearPlan::LinearPlan(const Capabilities &capabilities, std::vector<LinearDesc>
     copy_dtype_ = x_group_ > 0 ? DType::f16 : *shared.compute;
     copy_width_ = round_up(k, x_group_ > 0 ? 32 : 8);
     const int64_t thread_values = x_group_ > 0 ? copy_width_ / 4 : copy_width_;
-    prepare_split_ = shared.norm_eps ? RowSplit::by_rows(capabilities, thread_values)
+    prepare_split_ = shared.norm_eps ? RowSplit::by_rows(capabilities, thread_values, 1)
                                      : RowSplit::by_octets(capabilities, thread_values);
     const int64_t opened_row_bytes = gating ? 4 * shared.weights.n : 0;
     const int64_t row_bytes = copy_width_ * static_cast<int64_t>(size_of(copy_dtype_)) + opened_row_bytes;

@@ -10,8 +10,8 @@ RowSplit RowSplit::by_octets(const Capabilities &capabilities, int64_t width) {
     return {width, threads_up_to(capabilities, 256), team, ceil_div(octets, team)};
 }
 
-RowSplit RowSplit::by_rows(const Capabilities &capabilities, int64_t width) {
-    const int64_t team = threads_up_to(capabilities, power_of_two_above(ceil_div(width, 16)));
+RowSplit RowSplit::by_rows(const Capabilities &capabilities, int64_t width, int64_t thread_octets) {
+    const int64_t team = threads_up_to(capabilities, power_of_two_above(ceil_div(width, 8 * thread_octets)));
     return {width, std::max<int64_t>(team, 128), team, 1};
 }
 

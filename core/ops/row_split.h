@@ -9,7 +9,7 @@ struct RowSplit {
     /// One octet for each thread.
     static RowSplit by_octets(const Capabilities &capabilities, int64_t width);
     /// A whole row for each team, as a reduction needs.
-    static RowSplit by_rows(const Capabilities &capabilities, int64_t width);
+    static RowSplit by_rows(const Capabilities &capabilities, int64_t width, int64_t thread_octets = 2);
 
     [[nodiscard]] Constants constants() const;
     [[nodiscard]] int64_t groups(int64_t rows) const { return ceil_div(rows, threads / team) * segments; }

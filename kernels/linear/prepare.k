@@ -81,10 +81,17 @@ FN void store_run(ptr row, int index, Run run, float factor) {
 }
 #endif
 
+FN Run load_run(CTX, ptr row, int index) {
+    Run run;
+    EACH(i, RUN) { run.octet[i] = load_input(PASS, row, RUN * index + i); }
+    return run;
+}
+
 KERNEL {
     ptr row = x_row(args.x, min(ROW, args.rows - 1));
     float factor = 1.0f;
 #if HAS_NORM
+    Run first = load_run(PASS, row, THREAD % TEAM); // So that gamma is on its way during the sum.
     float squares = 0.0f;
     for (int index = THREAD % TEAM; index < CEIL_DIV(W_K, 8); index += TEAM) {
         squares += sum_of_squares(unpack(load_x(row, index, W_K), X_TYPE));
@@ -95,8 +102,14 @@ KERNEL {
         return;
     }
     EACH_OCTET(index) {
-        Run run;
-        EACH(i, RUN) { run.octet[i] = load_input(PASS, row, RUN * index + i); }
+#if HAS_NORM
+        Run run = first;
+        if (index >= TEAM) {
+            run = load_run(PASS, row, index);
+        }
+#else
+        Run run = load_run(PASS, row, index);
+#endif
         store_run(result_row(args.result, ROW), index, run, factor);
     }
 }
