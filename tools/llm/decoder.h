@@ -7,8 +7,9 @@
 
 namespace trefoil::llm {
 
-/// The launches of a short step, in their order. Those from `qkv` to `down` repeat in each layer.
-enum class Launch { embed, qkv, attention, output, gate_up, down, head, argmax };
+/// The launches of a short step. Those from `qkv` to `gate_up` repeat in each layer. They are in an order in
+/// which any first few make a chain: without `down`, nothing would wait for `gate_up`.
+enum class Launch { embed, qkv, attention, output, down, gate_up, head, argmax };
 
 class Decoder {
   public:

@@ -62,10 +62,11 @@ Outcome benchmark(Decoder &decoder, std::span<const int32_t> tokens, int prefill
 std::vector<Span> timeline(Decoder &decoder, int layers) {
     std::vector<Span> spans;
     double before = 0;
-    for (const char *name : {"embed", "qkv", "attention", "output", "gate_up", "down", "head", "argmax"}) {
+    for (const char *name : {"embed", "qkv", "attention", "output", "down", "gate_up", "head", "argmax"}) {
         const auto launch = static_cast<Launch>(spans.size());
         const double until = decoder.time_until(launch);
-        spans.push_back({name, launch >= Launch::qkv && launch <= Launch::down ? layers : 1, until - before});
+        spans.push_back(
+            {name, launch >= Launch::qkv && launch <= Launch::gate_up ? layers : 1, until - before});
         before = until;
     }
     return spans;
