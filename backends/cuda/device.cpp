@@ -80,6 +80,7 @@ class CudaDevice final : public DeviceInContext {
         const Current current(context_);
         auto program = std::make_unique<CudaProgram>(context_);
         program->threads = signature.threads;
+        program->tensor_maps = signature.tensor_maps;
         TREFOIL_CUDA_CALL(cuModuleLoadData, &program->module.handle, binary.data());
         TREFOIL_CUDA_CALL(cuModuleGetFunction, &program->function, program->module.handle,
                           signature.name.c_str());

@@ -53,6 +53,7 @@ struct Driver {
     TREFOIL_IMPORT(cuStreamGetCaptureInfo_v3);
     TREFOIL_IMPORT(cuStreamGetCtx);
     TREFOIL_IMPORT(cuStreamSynchronize);
+    TREFOIL_IMPORT(cuTensorMapEncodeTiled);
 };
 
 inline const Driver &driver() {
@@ -120,6 +121,7 @@ struct CudaProgram final : Program {
     int threads = 0;
     int shared_bytes = 0;
     int spread_groups = 0; ///< As in Signature.
+    int tensor_maps = 0;   ///< Likewise.
     int units = 0;
     int unit_shared_bytes = 0;
 

@@ -1,5 +1,6 @@
 // A queue is a CUDA stream, and a recording is a graph captured from it.
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "cuda/driver.h"
@@ -8,6 +9,24 @@ namespace trefoil::detail::cuda {
 namespace {
 
 CUdeviceptr pointer_to(Address address) { return address.memory->origin + address.offset; }
+
+/// An empty tensor gets none, since no kernel copies from it.
+CUtensorMap tensor_map(Address start, const TensorLayout &layout) {
+    CUtensorMap map{};
+    std::array<cuuint64_t, 5> sizes{};
+    std::array<cuuint64_t, 4> strides{};
+    std::ranges::copy(layout.sizes, sizes.begin());
+    std::ranges::transform(layout.strides, strides.begin(), [](cuuint64_t stride) { return 2 * stride; });
+    constexpr std::array<cuuint32_t, 5> box{64, 64, 1, 1, 1};
+    constexpr std::array<cuuint32_t, 5> steps{1, 1, 1, 1, 1};
+    if (std::ranges::count(sizes, 0) == 0) {
+        TREFOIL_CUDA_CALL(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, sizes.size(),
+                          std::bit_cast<void *>(pointer_to(start)), sizes.data(), strides.data(), box.data(),
+                          steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    }
+    return map;
+}
 
 struct Graph final : Replay {
     explicit Graph(CUcontext context) : executable(context) {}
@@ -54,8 +73,14 @@ class CudaQueue final : public Queue {
                                     .hStream = stream_,
                                     .attrs = &early,
                                     .numAttrs = start_early ? 1U : 0U};
-        void *parameter = arguments.data();
-        TREFOIL_CUDA_CALL(cuLaunchKernelEx, &config, program.function, &parameter, nullptr);
+        std::array<CUtensorMap, max_tensor_maps> maps{};
+        for (int i = 0; i < program.tensor_maps; i++) {
+            TensorLayout layout{};
+            std::memcpy(&layout, &dispatch.values[i * sizeof layout], sizeof layout);
+            maps.at(i) = tensor_map(dispatch.buffers[i], layout);
+        }
+        std::array<void *, 2> parameters{arguments.data(), maps.data()};
+        TREFOIL_CUDA_CALL(cuLaunchKernelEx, &config, program.function, parameters.data(), nullptr);
         if (borrowed) {
             last_ = capture_end();
         }

@@ -14,6 +14,7 @@ struct MatrixBlock {
     int groups_per_unit; ///< That keep a compute unit busy.
     Pace pace;
     int stages = 2;
+    double least_fill = 0; ///< If not 0, ProductKernel::least_blocks for each compute unit.
 };
 
 struct PortableBlock {
@@ -40,26 +41,36 @@ constexpr std::array<MatrixBlock, 9> wgmma_blocks{{{1, 4, 2, 1, 64, 3, {2.77, 1.
                                                    {1, 4, 8, 2, 64, 2, {6.85, 3.61}}}};
 constexpr std::array<MatrixBlock, 3> staged_blocks{
     {{2, 2, 1, 1, 64, 2, {6, 1}}, {2, 2, 2, 2, 64, 2, {6.5, 2.6}}, {4, 2, 4, 4, 64, 1, {4, 9}}}};
-constexpr std::array<MatrixBlock, 2> wgmma_float_blocks{
-    {{4, 1, 1, 8, 64, 2, {5.2, 2.2}, 4}, {8, 1, 1, 16, 64, 1, {5, 10}, 4}}};
+constexpr MatrixBlock wgmma_float_block{4, 1, 1, 8, 64, 2, {5.2, 2.2}, 4, 0.2};
+constexpr std::array<MatrixBlock, 2> wgmma_unaligned_blocks{
+    {{8, 1, 1, 4, 64, 2, {3.2, 8.5}, 2, 0.5}, {8, 1, 1, 8, 64, 1, {3, 13}, 2, 0.55}}};
+constexpr std::array<MatrixBlock, 2> pair_blocks{
+    {{16, 1, 1, 8, 64, 1, {}, 6, 0.2}, {16, 1, 1, 16, 64, 1, {}, 4, 0.26}}};
 constexpr std::array<PortableBlock, 2> portable_blocks{{{"small", 32, 64, 128}, {"large", 128, 128, 256}}};
 
+/// Twice the sums in a thread, which only PTX's compiler keeps in registers well.
+constexpr PortableBlock tall_block{"tall", 256, 128, 256};
+
 constexpr int wgmma_stages = 6;
-constexpr double step_wait = 0.2;    ///< Microseconds.
-constexpr int max_weight_words = 40; ///< Registers for one step's weights in a lane.
+constexpr int64_t pair_spare_bytes = 20 * 1024; ///< Of shared memory, beside the stages.
+constexpr double step_wait = 0.2;               ///< Microseconds.
+constexpr int max_weight_words = 40;            ///< Registers for one step's weights in a lane.
 
 /// Whether weights are decoded straight into the matrix unit's registers.
 bool is_direct(const Capabilities &capabilities, const Product &product) {
     return product.packed != nullptr && capabilities.tile_registers;
 }
 
-ProductKernel make_kernel(std::string name, const Product &product, int threads, int rows, int columns) {
+ProductKernel make_kernel(const Capabilities &capabilities, std::string name, const Product &product,
+                          int threads, int rows, int columns) {
     ProductKernel made{.name = std::move(name),
                        .file = "matmul/portable.k",
                        .threads = threads,
                        .rows = rows,
                        .outputs = columns / (product.gated ? 2 : 1),
                        .weight_rows = columns};
+    // Enough to give most units 256 threads.
+    made.least_blocks = ceil_div(capabilities.compute_units * 3LL * 256, 4LL * std::max(threads, 128));
     made.constants.set("PACKED", product.packed != nullptr)
         .set("X_TRANSPOSED", product.x_transposed)
         .set("W_TRANSPOSED", product.w_transposed);
@@ -71,7 +82,7 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     const int rows = 16 * block.tiles_m * block.subgroups_m;
     const int columns = 16 * block.tiles_n * block.subgroups_n;
     ProductKernel made =
-        make_kernel(text(tier, "_", rows, "x", columns, aligned ? "_aligned" : ""), product,
+        make_kernel(capabilities, text(tier, "_", rows, "x", columns, aligned ? "_aligned" : ""), product,
                     capabilities.subgroup_size * block.subgroups_m * block.subgroups_n, rows, columns);
     made.file = "matmul/matrix.k";
     made.needs_alignment = aligned;
@@ -82,6 +93,11 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.pace = block.pace;
     if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
         made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
+    }
+    // Far fewer blocks do if it can split a layer's k.
+    if (const double fill = made.split_groups > 0 && product.packed != nullptr ? 0.2 : block.least_fill;
+        fill > 0) {
+        made.least_blocks = std::llround(std::ceil(fill * capabilities.compute_units));
     }
     made.bounds_registers = is_direct(capabilities, product) && aligned;
     made.constants.set("ALIGNED", aligned)
@@ -116,13 +132,13 @@ void fit_weights(MatrixBlock &block, const Product &product, bool direct) {
 
 /// Weights that are packed go through registers, and take no lines of a stage.
 std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, const Product &product,
-                                          MatrixBlock block) {
+                                          MatrixBlock block, bool aligned) {
     const bool packed = product.packed != nullptr;
     if (packed) {
         fit_weights(block, product, true);
         block.stages = wgmma_stages;
     }
-    ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
+    ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, aligned);
     made.file = packed ? "linear/wgmma.k" : "matmul/wgmma.k";
     made.bounds_registers = true;
     made.needs_plain_x = true;
@@ -133,6 +149,21 @@ std::optional<ProductKernel> wgmma_kernel(const Capabilities &capabilities, cons
     const int64_t lines = made.rows + (packed ? 0 : made.weight_rows);
     const bool fits = made.threads <= capabilities.max_threads &&
                       128 * lines * block.stages + 2048 <= capabilities.shared_bytes;
+    return fits ? std::optional(made) : std::nullopt;
+}
+
+/// Each workgroup has half of the block's subgroups, and a warpgroup that loads.
+std::optional<ProductKernel> pair_kernel(const Capabilities &capabilities, const Product &product,
+                                         const MatrixBlock &block) {
+    ProductKernel made = tiled_kernel(capabilities, product, "wgmma", block, true);
+    made.file = "matmul/wgmma_pair.k";
+    made.is_pair = true;
+    made.threads = made.threads / 2 + 128;
+    made.units = std::max<int64_t>(made.units / 2, 1);
+    made.split_groups = 0;
+    made.constants.set("SPLITS", false);
+    const int64_t shared = 128 * (made.rows / 2 + made.weight_rows) * block.stages + pair_spare_bytes;
+    const bool fits = made.threads <= capabilities.max_threads && shared <= capabilities.shared_bytes;
     return fits ? std::optional(made) : std::nullopt;
 }
 
@@ -194,12 +225,14 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
         block.rows /= 2;
         block.threads /= 2;
     }
-    ProductKernel made = make_kernel(text("portable_", block.name, aligned ? "_aligned" : ""), product,
-                                     block.threads, block.rows, block.columns);
+    ProductKernel made = make_kernel(capabilities, text("portable_", block.name, aligned ? "_aligned" : ""),
+                                     product, block.threads, block.rows, block.columns);
     made.needs_alignment = aligned;
     made.constants.set("ALIGNED", aligned)
         .set("STAGES", aligned && 2 * shared <= capabilities.shared_bytes ? 2 : 1)
-        .set("UNROLLED", aligned ? 8 : 4)
+        .set("UNROLLED", block.rows == tall_block.rows ? 16
+                         : aligned                     ? 8
+                                                       : 4)
         .set("SPLITS", false)
         .set("BLOCK_M", block.rows)
         .set("BLOCK_N", block.columns);
@@ -207,16 +240,11 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
 }
 
 /// The most rows of x that are better left to a smaller block than `larger`. It takes over once it is over
-/// half full and its blocks give most units 256 threads. Far fewer blocks do if it can split a layer's k, or
-/// is one warpgroup.
-int64_t rows_before(const ProductKernel &larger, const Capabilities &capabilities, const Product &product) {
-    const bool splits = larger.split_groups > 0 && product.packed != nullptr;
-    const bool small_wgmma = larger.name.starts_with("wgmma") && larger.threads == 128;
-    const int64_t enough = splits || small_wgmma ? ceil_div(capabilities.compute_units, 5)
-                                                 : ceil_div(capabilities.compute_units * 3LL * 256,
-                                                            4LL * std::max(larger.threads, 128));
-    const int64_t blocks_m = ceil_div(
-        enough, larger.blocks(1, std::max<int64_t>(product.outputs * std::max(product.experts, 1), 1)));
+/// half full and has enough blocks.
+int64_t rows_before(const ProductKernel &larger, const Product &product) {
+    const int64_t blocks_m =
+        ceil_div(larger.least_blocks,
+                 larger.blocks(1, std::max<int64_t>(product.outputs * std::max(product.experts, 1), 1)));
     return std::max((blocks_m - 1) * larger.rows, larger.rows / 2);
 }
 
@@ -231,7 +259,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         if (!kernels.empty() && kernels.back().tile_type == made->tile_type &&
             kernels.back().needs_alignment == made->needs_alignment &&
             made->rows * made->outputs >= kernels.back().rows * kernels.back().outputs) {
-            kernels.back().up_to = rows_before(*made, capabilities, product);
+            kernels.back().up_to = rows_before(*made, product);
         }
         kernels.push_back(std::move(*made));
     };
@@ -245,8 +273,9 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         if (product.may_be_aligned && !direct) {
             if (capabilities.wgmma && product.packed == nullptr && product.x_is_plain) {
                 add_aligned({staged_blocks.data(), 1});
-                for (const MatrixBlock &block : wgmma_float_blocks) {
-                    add(wgmma_kernel(capabilities, product, block));
+                add(wgmma_kernel(capabilities, product, wgmma_float_block, true));
+                for (const MatrixBlock &block : pair_blocks) {
+                    add(pair_kernel(capabilities, product, block));
                 }
             }
             if (kernels.size() <= 1) {
@@ -256,7 +285,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             if (capabilities.wgmma && product.x_is_plain) {
                 add_aligned({&block_below_wgmma, 1});
                 for (const MatrixBlock &block : wgmma_blocks) {
-                    add(wgmma_kernel(capabilities, product, block));
+                    add(wgmma_kernel(capabilities, product, block, true));
                 }
             }
             if (kernels.size() <= 1) {
@@ -266,13 +295,25 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
         }
         // Unaligned loads of both operands need more registers than the large block leaves.
         add(matrix_kernel(capabilities, product, direct ? direct_blocks[3] : staged_blocks[1], false));
+        if (capabilities.wgmma && product.packed == nullptr) {
+            for (const MatrixBlock &block : wgmma_unaligned_blocks) {
+                add(wgmma_kernel(capabilities, product, block, false));
+            }
+        }
     }
     for (const PortableBlock &block : portable_blocks) {
         add(portable_kernel(capabilities, product, block, false));
     }
-    if (product.packed == nullptr && product.compute == DType::f32) {
-        kernels.insert(kernels.end() - 1,
-                       portable_kernel(capabilities, product, portable_blocks.back(), true));
+    if (product.packed == nullptr && !has_matrix_unit(capabilities, product.compute)) {
+        ProductKernel large = portable_kernel(capabilities, product, portable_blocks.back(), true);
+        const ProductKernel tall = portable_kernel(capabilities, product, tall_block, true);
+        const bool has_tall = capabilities.ptx > 0 && tall.rows == tall_block.rows;
+        large.up_to = has_tall ? rows_before(tall, product) : INT64_MAX;
+        if (has_tall) {
+            kernels.insert(kernels.end() - 1, {large, tall});
+        } else {
+            kernels.insert(kernels.end() - 1, large);
+        }
     }
     return kernels;
 }

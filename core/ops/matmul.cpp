@@ -73,6 +73,16 @@ template <> class Planner<MatmulDesc> : public Plan {
     void launch(const MatmulDesc::Args &args, const Launcher &launcher) const {
         const auto row_stride = [](const Tensor &tensor) { return tensor.strides[tensor.rank() - 2]; };
         const ProductKernel &product = kernels_[launcher.variant];
+        if (product.is_pair && args.out.rank() > 5) { // A tensor map has five axes.
+            for (int64_t i = 0; i < args.out.shape[0]; i++) {
+                const auto part = [&](const Tensor &tensor) {
+                    return tensor.rank() > 5 ? tensor.select(0, std::min(i, tensor.shape[0] - 1)) : tensor;
+                };
+                launch({.a = part(args.a), .b = part(args.b), .bias = args.bias, .out = part(args.out)},
+                       launcher);
+            }
+            return;
+        }
         MatmulArgs values{.x = args.a,
                           .w = args.b,
                           .bias = args.bias,
@@ -94,6 +104,13 @@ template <> class Planner<MatmulDesc> : public Plan {
             values.w_batch_strides[slot] = broadcast_stride(args.b, shape, axis);
             values.result_batch_strides[slot] = args.out.strides[axis];
         }
+        if (product.is_pair) {
+            values.x_layout = layout_of(args.a);
+            values.w_layout = layout_of(args.b);
+            values.whole = std::min(values.blocks, product.units);
+            launcher.launch(2 * values.whole, values);
+            return;
+        }
         const Schedule schedule = product.schedule(values.blocks, values.k);
         values.whole = schedule.whole;
         values.run = schedule.run;
@@ -104,6 +121,18 @@ template <> class Planner<MatmulDesc> : public Plan {
   private:
     static int64_t side(const Tensor &tensor, bool last) {
         return tensor.shape[tensor.rank() - (last ? 1 : 2)];
+    }
+
+    /// As a TensorLayout. Batch axes that repeat one matrix get the size 1.
+    static std::array<int64_t, 9> layout_of(const Tensor &tensor) {
+        std::array<int64_t, 9> layout{side(tensor, true), 1, 1, 1, 1};
+        for (int slot = 1, axis = tensor.rank() - 2; axis >= 0; slot++, axis--) {
+            if (tensor.shape[axis] != 1 && (slot == 1 || tensor.strides[axis] != 0)) {
+                layout.at(slot) = tensor.shape[axis];
+                layout.at(4 + slot) = tensor.strides[axis];
+            }
+        }
+        return layout;
     }
 
     /// Any leading axes, then these two.

@@ -52,6 +52,8 @@ struct ProductKernel {
         made.tile_type = tile_type;
         made.groups_per_unit = bounds_registers ? static_cast<int>(groups_per_unit) : 1;
         made.spreads = bounds_registers && split_groups > 0;
+        made.tensor_maps = is_pair ? 2 : 0;
+        made.constants.set("TENSOR_MAPS", made.tensor_maps);
         return made;
     }
     /// With no kernels yet.
@@ -85,12 +87,14 @@ struct ProductKernel {
     int64_t groups_per_unit = 1;   ///< That keep a compute unit busy.
     bool bounds_registers = false; ///< So that those fit.
     bool gathers = false;          ///< A matvec that puts x in the order of permuted weights itself.
+    bool is_pair = false;          ///< Two workgroups share a block, and stay for more.
     int mixed = 1;                 ///< The experts that a workgroup of a matvec sums.
 
     int64_t weight_rows = 0; ///< In a block, the gate's included.
     int64_t step = 0;        ///< Values of k.
     int64_t units = 0;       ///< Of the device.
     Pace pace;
+    int64_t least_blocks = 0; ///< From which it beats a kernel with smaller ones.
     int64_t split_groups = 0; ///< The workgroups that fill the device; 0 if the kernel cannot split k.
 };
 

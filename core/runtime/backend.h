@@ -4,6 +4,7 @@
 // alive until the queue has finished with it, and destroys the BackendDevice last.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -57,7 +58,17 @@ struct Signature {
     int subgroup_size = 0;
     /// If not 0, the workgroups take equally long, and at most this many should share a compute unit.
     int spread_groups = 0;
+    /// With Capabilities::wgmma, so many of the first buffers also come as tensor maps, in a second
+    /// parameter. The values start with a TensorLayout for each.
+    int tensor_maps = 0;
 };
+
+/// Of 16-bit elements, the innermost axis first, which is contiguous. A copy takes 64 by 64 of them.
+struct TensorLayout {
+    std::array<uint32_t, 5> sizes;
+    std::array<uint32_t, 4> strides;
+};
+inline constexpr int max_tensor_maps = 2;
 
 /// The most bytes of addresses and values in any signature.
 inline constexpr int max_argument_bytes = 640;

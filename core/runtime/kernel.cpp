@@ -50,7 +50,8 @@ Signature signature_of(const KernelSpec &spec, const Capabilities &capabilities)
     Signature signature{.name = "trefoil_" + spec.file.substr(0, spec.file.rfind('.')),
                         .threads = spec.threads,
                         .subgroup_size = capabilities.subgroup_size,
-                        .spread_groups = spec.spreads ? spec.groups_per_unit : 0};
+                        .spread_groups = spec.spreads ? spec.groups_per_unit : 0,
+                        .tensor_maps = spec.tensor_maps};
     std::ranges::replace(signature.name, '/', '_');
     for (const BufferField &buffer : spec.buffers) {
         signature.buffers += spec.has(buffer.when) ? 1 : 0;

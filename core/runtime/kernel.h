@@ -57,6 +57,7 @@ struct KernelSpec {
     int groups_per_unit =
         1; ///< That should fit on a compute unit. Where it can, the compiler bounds registers by it.
     bool spreads = false; ///< Its workgroups take equally long, so they should load all units alike.
+    int tensor_maps = 0;  ///< As in Signature.
 
     /// Where `file` includes "instance 0" and so on, it gets this file, compiled with those constants too.
     std::string instance_file;

@@ -56,7 +56,7 @@ FN Work work_in(CTX, int round) { return with_findings(PASS, locate_item(PASS, i
 #include "attention/wgmma_producer.h"
 
 EARLY_KERNEL {
-    open_pipeline(PASS, BUFFERS, 4 * CONSUMERS);
+    open_pipeline(PASS, BUFFERS, WARPGROUP_THREADS, 4 * CONSUMERS);
     wait_for_previous();
     if (uniform_int(THREAD / WARPGROUP_THREADS) == CONSUMERS) {
 #if CONSUMERS > 1

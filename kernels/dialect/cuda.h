@@ -37,3 +37,21 @@ struct Args {
         body(args, (Shared *)smem);                                                                          \
     }                                                                                                        \
     FN void body(const Args args, LOCAL Shared * smem)
+
+struct __align__(64) TensorMap {
+    char opaque[128];
+};
+
+// Workgroups run in clusters of two, and get `maps` of the first TENSOR_MAPS buffers.
+#define CLUSTER_KERNEL                                                                                       \
+    __device__ char trefoil_shared_size[sizeof(Shared)];                                                     \
+    struct Maps {                                                                                            \
+        TensorMap of_buffer[TENSOR_MAPS];                                                                    \
+    };                                                                                                       \
+    FN void body(const Args args, LOCAL Shared * smem, const Maps & maps);                                   \
+    extern "C" __global__ __cluster_dims__(2, 1, 1)                                                          \
+        __launch_bounds__(THREADS, 1) void KERNEL_NAME(const Args args, const __grid_constant__ Maps maps) { \
+        extern __shared__ __align__(16) char smem[];                                                         \
+        body(args, (Shared *)smem, maps);                                                                    \
+    }                                                                                                        \
+    FN void body(const Args args, LOCAL Shared * smem, const Maps & maps)

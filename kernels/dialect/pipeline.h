@@ -7,10 +7,10 @@ FN u32 full_gate(CTX, int buffer) { return shared_address(SMEM(gates)) + 16 * bu
 FN u32 empty_gate(CTX, int buffer) { return full_gate(PASS, buffer) + 8; }
 
 // Every thread calls this once.
-FN void open_pipeline(CTX, int buffers, int consuming_subgroups) {
+FN void open_pipeline(CTX, int buffers, int producing_threads, int consuming_subgroups) {
     if (THREAD < 2 * buffers) {
         asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(full_gate(PASS, 0) + 8 * THREAD),
-                     "r"(THREAD % 2 == 0 ? WARPGROUP_THREADS : consuming_subgroups));
+                     "r"(THREAD % 2 == 0 ? producing_threads : consuming_subgroups));
     }
     sync();
 }

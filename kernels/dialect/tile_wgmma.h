@@ -20,6 +20,9 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 #define await_copies(pending)                                                                                \
     asm volatile("cp.async.wait_group %0; fence.proxy.async.shared::cta;" ::"n"(pending) : "memory")
 
+// For what a thread has stored in `tiles` itself.
+#define show_to_matrix_unit() asm volatile("fence.proxy.async.shared::cta;" ::: "memory")
+
 #define begin_products() asm volatile("wgmma.fence.sync.aligned;" ::: "memory")
 #define commit_products() asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory")
 #define await_products(pending) asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
@@ -98,8 +101,9 @@ FN void copy_async(CTX, int to, ptr from, bool inside) {
 
 // Describes the operand that starts at `at`. A transposed one has `panel` u32x4 from one panel to the next.
 FN u64 operand_at(CTX, int at, int panel) {
-    // The address; the panels; 1024 bytes from one run of 8 lines to the next; 128-byte swizzling.
-    return (shared_address(SMEM(tiles)) / 16 + at + (max(panel, 1) << 16)) | 64ull << 32 | 1ull << 62;
+    // The address, less its place in a cluster; the panels; 1024 bytes from one run of 8 lines to the next;
+    // 128-byte swizzling.
+    return (shared_address(SMEM(tiles)) / 16 % 16384 + at + (max(panel, 1) << 16)) | 64ull << 32 | 1ull << 62;
 }
 
 FN u64 moved(u64 operand, int by) { return (to_u32(operand) + by) | operand >> 32 << 32; }

@@ -125,7 +125,7 @@ FN void store_outputs(CTX, int expert, float weight, int first_row, int first_co
     if (THREAD < OUTPUT_TILES * 16) {
         float sum = 0.0f;
         EACH(pair, MIXED) { sum += SMEM(team)[pair * (THREADS / MIXED) + THREAD]; }
-        store_output(PASS, first_row / MIXED, first_column + THREAD, sum);
+        store_output(PASS, args.result, first_row / MIXED, first_column + THREAD, sum);
     }
 }
 #else
@@ -133,7 +133,7 @@ FN void store_outputs(CTX, int expert, float weight, int first_row, int first_co
     NO_UNROLL for (int i = THREAD; i < min(ROWS, args.m - first_row) * OUTPUT_TILES * 16; i += THREADS) {
         int row = i / (OUTPUT_TILES * 16);
         int item = i % (OUTPUT_TILES * 16);
-        store_output(PASS, first_row + row, first_column + item,
+        store_output(PASS, args.result, first_row + row, first_column + item,
                      output_at(PASS, expert, 0, row, first_row, first_column, item));
     }
 }

@@ -6,6 +6,8 @@
     BUFFER(result, write, ALWAYS)                                                                            \
     BUFFER(partials, write, SPLITS)                                                                          \
     BUFFER(counters, write, SPLITS)                                                                          \
+    VALUES(x_layout, 9, TENSOR_MAPS)                                                                         \
+    VALUES(w_layout, 9, TENSOR_MAPS)                                                                         \
     VALUE(int, blocks)                                                                                       \
     VALUE(int, whole)                                                                                        \
     VALUE(int, run)                                                                                          \

@@ -7,7 +7,6 @@
 #define WHOLE_STEPS (W_K % STEP == 0)
 #else
 #define K args.k
-#define X_WIDTH K
 #define WHOLE_STEPS false
 #endif
 #include "matmul/epilogue.h"
@@ -15,7 +14,7 @@
 #define MATRICES (1 + GATED)
 #define BLOCK_OUTPUTS (BLOCK_N / MATRICES)
 // Workgroups sweep bands of this many blocks of x, so that those which run together share operands in L2.
-#define BAND 16
+#define BAND (PACKED == 1 ? 16 : MIN_OF(16, 1024 / BLOCK_M))
 
 // A step of an operand with `extent` rows in the block. Its slots are in the order of a dense operand's
 // memory.
@@ -74,6 +73,10 @@ FN Block locate_block(CTX, int index) {
 #define X_ROW(block, i) min(block.row + X_SLOT(i) / (STEP / 8), args.m - 1)
 #define RESULT_ROW(row) (row)
 
+FN int batch_of(CTX, int index) {
+    return index / (CEIL_DIV(args.m, BLOCK_M) * CEIL_DIV(args.n, BLOCK_OUTPUTS));
+}
+
 FN Block locate_block(CTX, int index) {
     int blocks_m = CEIL_DIV(args.m, BLOCK_M);
     int blocks_n = CEIL_DIV(args.n, BLOCK_OUTPUTS);
@@ -82,7 +85,7 @@ FN Block locate_block(CTX, int index) {
     block.w = args.w;
     block.result = args.result;
 #if !PACKED
-    int batch = index / (blocks_m * blocks_n);
+    int batch = batch_of(PASS, index);
     index %= blocks_m * blocks_n;
     EACH(axis, 4) {
         if (batch > 0) {
@@ -123,26 +126,25 @@ FN Raw fetch_octet(ptr line, int index, int width, int type) {
 #endif
 }
 
-// Octet `slot` of a step of an operand that lies as [k, rows], from row `first` on.
-FN Raw fetch_transposed(CTX, ptr operand, int stride, int first, int rows, int step, int slot, int extent,
-                        int type) {
-    int k = step * STEP + slot / (extent / 8);
-    return fetch_octet(advance(operand, k, stride, SIZE_OF(type)), first / 8 + slot % (extent / 8),
-                       k < K ? rows : 0, type);
+#if HAS_TILE
+FN u32x4 fetched_pairs(Raw raw, int type, bool loose) {
+    return to_pairs(loose ? tightened(raw) : raw, type, TILE_TYPE);
 }
+#endif
 
-// The thread's i-th octet of a step. Rows past an operand give sums that are never stored.
+#if PACKED
+// The thread's i-th octet of a step. Rows past x give sums that are never stored.
 FN Raw fetch_x(CTX, Block block, int step, int i) {
     int index = step_octet(step, X_SLOT(i));
-#if X_TRANSPOSED
-    return fetch_transposed(PASS, block.x, args.x_stride, block.row, args.m, step, X_SLOT(i), BLOCK_M,
-                            X_TYPE);
-#elif X_LAYOUT < PLANES
+#if X_LAYOUT < PLANES
     return fetch_octet(x_row(block.x, X_ROW(block, i)), index, X_WIDTH, X_TYPE);
 #else
     return load_x(x_row(block.x, X_ROW(block, i)), index, X_WIDTH);
 #endif
 }
+#else
+#include "matmul/operands.h"
+#endif
 
 FN void store_block_octet(CTX, Block block, int row, int index, Octet sums, Octet gates, Raw residual) {
     if (row < block.end_row) {
@@ -150,19 +152,21 @@ FN void store_block_octet(CTX, Block block, int row, int index, Octet sums, Octe
     }
 }
 
+// Octets in unaligned rows would be stored in pieces, far apart. Then neighbouring lanes take single values.
+FN bool stores_values(CTX, Block block) {
+    return RESULT_LAYOUT == STRIDED && !(is_aligned(block.result) && is_aligned(result_row(block.result, 1)));
+}
+
+FN void store_block_value(CTX, Block block, int row, int column, float sum, float gate) {
+    if (row < block.end_row && column < args.n) {
+        store_output(PASS, block.result, RESULT_ROW(row), column,
+                     output_of(PASS, block.expert, RESULT_ROW(row), column, sum, gate));
+    }
+}
+
 #if PACKED
 // Tile `index` of the block's outputs, in the weights or the gate.
 FN WeightTile block_tile(CTX, Block block, int index, bool is_gate) {
     return matrix_tile(PASS, block.expert, block.column / 16 + index, is_gate);
-}
-#else
-FN Raw fetch_w(CTX, Block block, int step, int slot) {
-#if W_TRANSPOSED
-    return fetch_transposed(PASS, block.w, args.w_stride, block.column, args.n, step, slot, BLOCK_N, W_TYPE);
-#else
-    ptr row =
-        advance(block.w, min(block.column + slot / (STEP / 8), args.n - 1), args.w_stride, SIZE_OF(W_TYPE));
-    return fetch_octet(row, step_octet(step, slot), K, W_TYPE);
-#endif
 }
 #endif

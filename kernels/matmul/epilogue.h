@@ -38,13 +38,13 @@ FN float output_of(CTX, int expert, int row, int column, float sum, float gate) 
 }
 
 // The column may lie past the row's end.
-FN void store_output(CTX, int row, int column, float value) {
+FN void store_output(CTX, ptr result, int row, int column, float value) {
 #if HAS_RESIDUAL
     if (column < args.n) {
         value += load_residual_value(residual_row(row), column);
     }
 #endif
-    store_result_value(result_row(args.result, row), column, value);
+    store_result_value(result_row(result, row), column, value);
 }
 
 // Loaded apart from the stores, which it may alias, so that several loads can be in flight.

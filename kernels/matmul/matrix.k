@@ -57,7 +57,7 @@ FN Weights fetch_weights(CTX, Block block, int step) {
         weights.item[i] = load_chunk(
             cursor_at(own_tile(PASS, block, SLOT(i, W_SLOTS) / 32), step, SLOT(i, W_SLOTS) % 32), 0, true);
 #else
-        weights.item[i] = fetch_w(PASS, block, step, SLOT(i, W_SLOTS));
+        weights.item[i] = fetch_w(PASS, block, step, i);
 #endif
     }
     return weights;
@@ -67,10 +67,6 @@ FN Inputs fetch_inputs(CTX, Block block, int step) {
     Inputs inputs;
     EACH(i, X_ITEMS) { inputs.item[i] = fetch_x(PASS, block, step, i); }
     return inputs;
-}
-
-FN u32x4 fetched_pairs(Raw raw, int type, bool loose) {
-    return to_pairs(loose ? tightened(raw) : raw, type, TILE_TYPE);
 }
 
 FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {

@@ -56,15 +56,15 @@ FN Step fetch_step(CTX, Block block, int step) {
     Step fetched;
     EACH(i, X_ITEMS) { fetched.x[i] = fetch_x(PASS, block, step, i); }
     EACH(i, W_ITEMS) {
-        int slot = SLOT(i, W_SLOTS);
 #if PACKED
+        int slot = SLOT(i, W_SLOTS);
         WeightTile tile =
             block_tile(PASS, block, slot / 32 % (BLOCK_OUTPUTS / 16), slot / 32 >= BLOCK_OUTPUTS / 16);
         EACH(f, STEP / 16) {
             fetched.w[i].fragment[f] = load_fragment(tile, step * (STEP / 16) + f, slot % 32);
         }
 #else
-        fetched.w[i].raw = fetch_w(PASS, block, step, slot);
+        fetched.w[i].raw = fetch_w(PASS, block, step, i);
 #endif
     }
     return fetched;

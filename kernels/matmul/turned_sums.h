@@ -18,6 +18,7 @@ FN WeightTile own_tile(CTX, Block block, int tile) {
 // Sums are turned in shared memory, 16 rows of x at a time, so that a lane has neighbouring outputs.
 #define ROW_OCTETS (2 * OUTPUT_TILES)
 #define BATCH MAX_OF(1, MIN_OF(OUTPUT_TILES, 16 * ROW_OCTETS / LANES))
+#define VALUE_BATCH 2
 // Neighbouring lanes write neighbouring memory.
 #define ITEM_ROW(item) (RESULT_LAYOUT < PLANES ? (item) / ROW_OCTETS : (item) % 16)
 #define ITEM_OCTET(item) (RESULT_LAYOUT < PLANES ? (item) % ROW_OCTETS : (item) / 16)
@@ -39,13 +40,31 @@ FN void store_rows(CTX, Block block, int first_row, int scratch) {
     }
 }
 
+FN void store_row_values(CTX, Block block, int first_row, int scratch) {
+    int first_column = block.column + 8 * (SUBGROUP % SUBGROUPS_N * ROW_OCTETS);
+    NO_UNROLL for (int first = LANE; first < 128 * ROW_OCTETS; first += VALUE_BATCH * LANES) {
+        EACH(i, VALUE_BATCH) {
+            int row = (first + i * LANES) / (8 * ROW_OCTETS);
+            int column = (first + i * LANES) % (8 * ROW_OCTETS);
+            int at = 4 * (scratch + row * SUMS_PITCH) + column;
+            store_block_value(PASS, block, first_row + row, first_column + column,
+                              bits_float(SMEM_WORD(tiles, at)),
+                              bits_float(SMEM_WORD(tiles, at + GATED * 8 * ROW_OCTETS)));
+        }
+    }
+}
+
 FN void store_sums(CTX, Block block, Sums sums) {
     int scratch = SUBGROUP * 16 * SUMS_PITCH;
     NO_UNROLL for (int pass = 0; pass < TILES_M; pass++) {
         EACH(n, TILES_N) { tile_store(PASS, sums.tile[n], scratch + 4 * n, SUMS_PITCH, true); }
         SHIFT_DOWN(sums.tile, TILES_M * TILES_N, TILES_N);
         subgroup_sync();
-        store_rows(PASS, block, block.row + 16 * (FIRST_TILE_M + pass), scratch);
+        if (stores_values(PASS, block)) {
+            store_row_values(PASS, block, block.row + 16 * (FIRST_TILE_M + pass), scratch);
+        } else {
+            store_rows(PASS, block, block.row + 16 * (FIRST_TILE_M + pass), scratch);
+        }
         subgroup_sync();
     }
 }

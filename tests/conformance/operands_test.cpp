@@ -211,5 +211,30 @@ TEST_CASE("leading axes broadcast", "[runtime]") {
                   "b has shape [3, 1, 1, 1], which does not broadcast");
 }
 
+TEST_CASE("every matmul variant broadcasts along four axes, and along rows", "[matmul]") {
+    Bench bench;
+    const auto matrices = [&](const Shape &shape) {
+        return bench.put(array_of(DType::f16, shape, [](int64_t i) { return (i >> 3) + 1; }));
+    };
+    Tensor a = matrices({2, 1, 3, 1, 1, 8});
+    a.shape[4] = 2;
+    a.strides[4] = 0;
+    const Tensor b = matrices({2, 1, 2, 1, 8});
+    Values products;
+    for (int i = 0; i < 48; i++) {
+        const int of_a = i / 24 * 3 + i / 4 % 3;
+        const int of_b = i / 12 % 2 * 2 + i / 2 % 2;
+        products.push_back(8 * (of_a + 1) * (of_b + 1));
+    }
+    const MatmulDesc desc{.tb = true};
+    for (const std::string &variant : must(Matmul::variants(device().capabilities(), desc))) {
+        CAPTURE(variant);
+        const Tensor out = bench.put(filled(DType::f16, {2, 2, 3, 2, 2, 1}, -1));
+        must(
+            must(Matmul::create(device(), desc, variant)).encode(bench.stream, {.a = a, .b = b, .out = out}));
+        CHECK(bench.get(out) == products);
+    }
+}
+
 } // namespace
 } // namespace trefoil::tests

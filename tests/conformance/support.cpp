@@ -9,7 +9,7 @@ namespace {
 std::vector<std::string> one_of_each_kernel(const std::vector<std::string> &variants) {
     std::vector<std::string> chosen;
     for (const char *kernel : {"matvec_matrix", "matvec_portable", "direct", "direct_16", "matrix",
-                               "matrix_prefill", "wgmma", "wgmma_128_", "portable"}) {
+                               "matrix_prefill", "wgmma", "wgmma_128_", "wgmma_256x", "portable"}) {
         const auto first =
             std::ranges::find_if(variants, [&](const std::string &name) { return name.starts_with(kernel); });
         if (first != variants.end()) {
