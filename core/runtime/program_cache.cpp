@@ -11,6 +11,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "runtime/framing.h"
+
 namespace trefoil::detail {
 namespace {
 
@@ -106,8 +108,7 @@ fs::path default_cache_dir() {
 }
 
 std::string key_for(const Signature &signature, const std::string &identity) {
-    const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
-    return text(signature.name, "-", std::hex, hash.high64, "-", hash.low64);
+    return text(signature.name, "-", digest(identity));
 }
 
 } // namespace
