@@ -11,6 +11,8 @@ target_link_libraries(trefoil-support PUBLIC trefoil CLI11::CLI11 fmt::fmt nlohm
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(trefoil-harness STATIC ${sources})
 target_link_libraries(trefoil-harness PUBLIC trefoil-support)
+# The idle device implements the backend interface.
+target_include_directories(trefoil-harness PRIVATE ../core)
 
 function(add_tool name library)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)

@@ -34,18 +34,23 @@ struct Launcher {
 
 class CompiledPlan {
   public:
-    /// Compiles the plan's ladder, or only the variant named `forced` if that is not empty.
-    CompiledPlan(DeviceState &device, const Plan &plan, std::string_view forced);
+    /// Compiles the plan's ladder, or only the variant named `forced` if that is not empty. `subject` is as
+    /// for PlanTuning.
+    CompiledPlan(DeviceState &device, const Plan &plan, std::string subject, std::string_view forced);
 
     [[nodiscard]] const DeviceState &device() const { return *device_; }
     [[nodiscard]] std::size_t choose(const Call &call) const;
     void prepare(StreamState &stream) const;
     [[nodiscard]] Launcher launcher(StreamState &stream, const Call &call) const;
+    /// As Op::add_to_tuning.
+    [[nodiscard]] std::vector<std::byte> add_to_tuning(const Call &call, Bytes table) const;
 
   private:
     std::shared_ptr<DeviceState> device_;
     const Plan &plan_;
     std::optional<std::size_t> forced_;
+    std::string subject_;
+    std::vector<Preference> preferences_;
     std::vector<std::vector<Kernel>> kernels_; ///< By variant.
     std::size_t scratch_bytes_ = 0;
     std::shared_ptr<Memory> table_;

@@ -6,11 +6,16 @@
 
 namespace trefoil::detail {
 
-std::size_t Plan::choose(const Call &call) const {
+std::size_t Plan::choose(const Call &call, std::span<const Preference> preferences) const {
+    const auto holds = [&](const Range &window) {
+        return call.size >= window.min && call.size <= window.max;
+    };
+    for (const Preference &preference : preferences) {
+        if (preference.aligned == call.aligned && holds(preference.sizes)) {
+            return preference.variant;
+        }
+    }
     const auto suits = [&](const Variant &variant) {
-        const auto holds = [&](const Range &window) {
-            return call.size >= window.min && call.size <= window.max;
-        };
         return (call.size <= variant.up_to || std::ranges::any_of(variant.windows, holds)) &&
                (call.aligned || !variant.needs_alignment);
     };
@@ -30,22 +35,26 @@ std::size_t Plan::find(std::string_view name) const {
     return found - variants.begin();
 }
 
-std::vector<std::size_t> Plan::ladder() const {
-    // Each run of sizes with one choice ends at some variant's `up_to` or window, or at the end of the range.
+std::vector<std::size_t> Plan::ladder(std::span<const Preference> preferences) const {
+    // Each run of sizes with one choice ends at some variant's `up_to`, just before or at the end of a window
+    // or a preference, or at the end of the range.
     std::set<std::size_t> chosen;
     std::vector<Range> ranges = part_sizes;
     ranges.push_back(sizes);
     for (const Range &range : ranges) {
         const auto choose_at = [&](int64_t end) {
             const int64_t size = std::min(std::max({end, range.min, int64_t{1}}), range.max);
-            chosen.insert({choose({size, true}), choose({size, always_aligned})});
+            chosen.insert({choose({size, true}, preferences), choose({size, always_aligned}, preferences)});
+        };
+        const auto choose_around = [&](const Range &window) {
+            choose_at(window.min - 1);
+            choose_at(window.max);
         };
         for (const Variant &variant : variants) {
             choose_at(variant.up_to);
-            for (const Range &window : variant.windows) {
-                choose_at(window.max);
-            }
+            std::ranges::for_each(variant.windows, choose_around);
         }
+        std::ranges::for_each(preferences, choose_around, &Preference::sizes);
     }
     return {chosen.begin(), chosen.end()};
 }

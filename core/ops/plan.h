@@ -22,12 +22,19 @@ struct Call {
     bool aligned = true;
 };
 
+/// A variant that was measured to be the fastest for some calls. It goes before the plan's own choice.
+struct Preference {
+    Range sizes;
+    bool aligned = true;
+    std::size_t variant = 0;
+};
+
 struct Plan {
-    /// The first variant that suits a call.
-    [[nodiscard]] std::size_t choose(const Call &call) const;
+    /// The preferred variant for a call, or else the first that suits it.
+    [[nodiscard]] std::size_t choose(const Call &call, std::span<const Preference> preferences = {}) const;
     [[nodiscard]] std::size_t find(std::string_view name) const;
     /// The variants that choose can return for `sizes` and `part_sizes`.
-    [[nodiscard]] std::vector<std::size_t> ladder() const;
+    [[nodiscard]] std::vector<std::size_t> ladder(std::span<const Preference> preferences = {}) const;
 
     [[nodiscard]] std::vector<std::string> names() const;
     [[nodiscard]] std::vector<std::string> ladder_names() const;

@@ -3,13 +3,15 @@
 
 #include "ops/compiled_plan.h"
 #include "ops/operands.h"
+#include "ops/tuning.h"
 #include "runtime/access.h"
 
 namespace trefoil {
 
 template <class Desc> struct detail::OpState {
     OpState(DeviceState &device, const Desc &desc, std::string_view forced)
-        : planner(device.capabilities, desc), compiled(device, planner, forced) {}
+        : planner(device.capabilities, desc),
+          compiled(device, planner, Planner<Desc>::name + weight_rows(desc), forced) {}
 
     const Planner<Desc> planner;
     const CompiledPlan compiled;
@@ -73,6 +75,16 @@ template <class Desc> Result<std::string> Op<Desc>::variant(const Args &args) co
         const auto &[planner, compiled] = detail::live(state_);
         detail::Operands operands(compiled.device());
         return planner.variants[compiled.choose(planner.check(args, operands))].name;
+    });
+}
+
+template <class Desc>
+Result<std::vector<std::byte>> Op<Desc>::add_to_tuning(const Args &args,
+                                                       std::span<const std::byte> table) const {
+    return detail::guarded(detail::Planner<Desc>::name, [&] {
+        const auto &[planner, compiled] = detail::live(state_);
+        detail::Operands operands(compiled.device());
+        return compiled.add_to_tuning(planner.check(args, operands), table);
     });
 }
 

@@ -37,7 +37,7 @@ void check_limits(const Limits &limits) {
 
 DeviceState::DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options)
     : backend(std::move(opened)), capabilities(limited(backend->capabilities(), options.limits)),
-      programs(*backend, options) {}
+      programs(*backend, options), tuning(read_tuning(options.tuning, "tuning").value_or(TuningTable())) {}
 
 std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
     if (bytes > capabilities.max_allocation) {
@@ -50,7 +50,10 @@ std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
 std::shared_ptr<Memory> DeviceState::own(std::unique_ptr<Memory> memory, std::size_t bytes) {
     memory->owner = this;
     memory->size = bytes;
-    return {memory.release(), [device = shared_from_this()](Memory *released) mutable {
+    const std::size_t counted = memory->borrowed ? 0 : bytes;
+    allocated_bytes += counted;
+    return {memory.release(), [device = shared_from_this(), counted](Memory *released) mutable {
+                device->allocated_bytes -= counted;
                 delete released;
                 device.reset(); // Weak references would otherwise keep this deleter, and so the device.
             }};
@@ -160,6 +163,8 @@ Result<Device> Device::open(Api api, int index, const DeviceOptions &options) {
 const DeviceInfo &Device::info() const { return state_->backend->info(); }
 const Capabilities &Device::capabilities() const { return state_->capabilities; }
 ProgramCounts Device::program_counts() const { return state_->programs.counts(); }
+int Device::tuned_ops() const { return state_->tuned_ops; }
+uint64_t Device::allocated_bytes() const { return state_->allocated_bytes; }
 
 Result<std::vector<std::byte>> Device::export_pack() const {
     return guarded("export_pack", [&] { return detail::live(state_).programs.pack(); });

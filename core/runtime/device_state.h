@@ -3,6 +3,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/program_cache.h"
+#include "runtime/tuning_table.h"
 
 namespace trefoil::detail {
 
@@ -27,6 +28,9 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
     const std::unique_ptr<BackendDevice> backend;
     Capabilities capabilities;
     ProgramCache programs;
+    const TuningTable tuning;
+    std::atomic<int> tuned_ops = 0;
+    std::atomic<uint64_t> allocated_bytes = 0;
 };
 
 } // namespace trefoil::detail

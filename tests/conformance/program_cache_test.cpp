@@ -1,8 +1,4 @@
-#include <cstring>
 #include <fstream>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "conformance/support.h"
 
@@ -107,10 +103,7 @@ TEST_CASE("a pack spares the compiler, and is trusted only if it is whole and fo
 
     // The version is at byte 8, and the target at byte 24.
     for (const std::size_t at : {8, 24}) {
-        std::vector<std::byte> foreign = pack;
-        foreign[at] ^= std::byte{2};
-        const uint64_t hash = XXH3_64bits(foreign.data(), foreign.size() - 8);
-        std::memcpy(&foreign[foreign.size() - 8], &hash, 8);
+        const std::vector<std::byte> foreign = rewritten(pack, at);
         CHECK(counts_with({foreign}).from_pack == 0);
         CHECK(counts_with({foreign, pack}).compiled == 0);
     }

@@ -161,5 +161,14 @@ TEST_CASE("what was made from a device outlives its handle", "[runtime]") {
     CHECK(bench.get(x) == Values{6, 6});
 }
 
+TEST_CASE("a device counts the memory that is allocated now", "[runtime]") {
+    const Device own = open_again({.limits = {.matrix = false}});
+    const uint64_t before = own.allocated_bytes();
+    std::optional<Buffer> buffer = must(own.allocate(1000));
+    CHECK(own.allocated_bytes() == before + 1000);
+    buffer.reset();
+    CHECK(own.allocated_bytes() == before);
+}
+
 } // namespace
 } // namespace trefoil::tests

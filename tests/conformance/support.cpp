@@ -1,6 +1,10 @@
 #include "conformance/support.h"
 
+#include <cstring>
 #include <future>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace trefoil::tests {
 namespace {
@@ -106,6 +110,13 @@ void check_variants(const Device &on, const std::string &problem, bool all) {
 
 void check_every_variant(const Device &on, const std::string &problem) { check_variants(on, problem, true); }
 void check_each_kernel(const Device &on, const std::string &problem) { check_variants(on, problem, false); }
+
+std::vector<std::byte> rewritten(std::vector<std::byte> file, std::size_t at) {
+    file[at] ^= std::byte{2};
+    const uint64_t hash = XXH3_64bits(file.data(), file.size() - sizeof hash);
+    std::memcpy(&file[file.size() - sizeof hash], &hash, sizeof hash);
+    return file;
+}
 
 Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value) {
     Array array(dtype, shape);

@@ -34,6 +34,9 @@ void check_every_variant(const Device &on, const std::string &problem);
 /// The same for the smallest blocks of each kernel.
 void check_each_kernel(const Device &on, const std::string &problem);
 
+/// A pack or a tuning table with one byte changed, and a hash that says it is whole.
+std::vector<std::byte> rewritten(std::vector<std::byte> file, std::size_t at);
+
 Array array_of(DType dtype, const Shape &shape, const std::function<double(int64_t)> &value);
 inline Array filled(DType dtype, const Shape &shape, double value) {
     return array_of(dtype, shape, [=](int64_t) { return value; });

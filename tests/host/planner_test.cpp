@@ -3,6 +3,7 @@
 #include <catch2/matchers/catch_matchers_contains.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "host/devices.h"
 #include "suites.h"
 #include "trefoil/trefoil.h"
 
@@ -12,15 +13,6 @@ namespace {
 using Names = std::vector<std::string>;
 using tools::must;
 
-constexpr Capabilities large_gpu{.compute_units = 132,
-                                 .max_threads = 1024,
-                                 .shared_bytes = 49152,
-                                 .argument_bytes = 256,
-                                 .subgroup_size = 32,
-                                 .half2 = true,
-                                 .matrix_f16 = {16, 16, 16},
-                                 .tile_registers = true,
-                                 .workgroup_ordering = true};
 constexpr WeightFormat layer{.type = WeightType::q4_0, .n = 12288, .k = 4096};
 
 template <class Desc> void check_refused(const Desc &desc, const std::string &message) {
@@ -41,9 +33,6 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     CHECK(at(512) == Names{"matrix_64x128_aligned"});
     CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
     CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
-    Capabilities hopper = large_gpu;
-    hopper.wgmma = true;
-    hopper.shared_bytes = 227 * 1024;
     CHECK(at(16, hopper) == Names{"matrix_16x64_aligned"});
     CHECK(at(65, hopper) == Names{"wgmma_80x64_aligned"});
     CHECK(at(512, hopper) == Names{"wgmma_128x128_aligned"});

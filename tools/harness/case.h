@@ -24,6 +24,8 @@ struct Output {
 struct Bound {
     std::function<void()> encode;
     std::string variant;
+    /// Op::add_to_tuning for these operands.
+    std::function<Result<std::vector<std::byte>>(std::span<const std::byte> table)> add_to_tuning;
 };
 
 /// A product with nothing fused but a SiLU gate or the sum over experts, as other libraries can run it.

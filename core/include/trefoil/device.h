@@ -45,6 +45,9 @@ struct DeviceOptions {
     /// From Device::export_pack. They are copied, and tried before the cache and the compiler. Those for
     /// other devices or versions are passed over, and a damaged one is refused.
     std::vector<std::span<const std::byte>> packs;
+    /// A table from `trefoil-bench --tune`, which is copied. Ops take the variants that it names. Entries for
+    /// other devices or versions are passed over, and a damaged table is refused.
+    std::span<const std::byte> tuning;
 };
 
 /// How the programs of this device's ops were obtained so far.
@@ -65,6 +68,11 @@ class Device {
     [[nodiscard]] const DeviceInfo &info() const;
     [[nodiscard]] const Capabilities &capabilities() const;
     [[nodiscard]] ProgramCounts program_counts() const;
+    /// How many of the ops created so far took a variant from DeviceOptions::tuning, at any size.
+    [[nodiscard]] int tuned_ops() const;
+    /// The device memory that is allocated now: buffers, caches, scratch and the ops' tables. It leaves out
+    /// borrowed buffers, programs and a backend's staging memory.
+    [[nodiscard]] uint64_t allocated_bytes() const;
     /// The programs of all ops created so far, for DeviceOptions::packs.
     [[nodiscard]] Result<std::vector<std::byte>> export_pack() const;
 

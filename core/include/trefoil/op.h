@@ -46,7 +46,7 @@ template <class Desc> class Op {
     /// A name that ends in `_aligned` takes only operands whose rows start on 16-byte boundaries.
     [[nodiscard]] static Result<std::vector<std::string>> variants(const Capabilities &capabilities,
                                                                    const Desc &desc);
-    /// The variants that create would compile. Needs no device.
+    /// The variants that create would compile without a tuning table. Needs no device.
     [[nodiscard]] static Result<std::vector<std::string>> ladder(const Capabilities &capabilities,
                                                                  const Desc &desc);
     /// The complete source of each kernel of a variant, as `api`'s compiler gets it. Needs no device.
@@ -63,6 +63,10 @@ template <class Desc> class Op {
     [[nodiscard]] Status encode(Stream &stream, const Args &args) const;
     /// The variant that encode would run for these operands.
     [[nodiscard]] Result<std::string> variant(const Args &args) const;
+    /// Returns `table`, which may be empty, with an entry by which calls like this one take the variant that
+    /// was forced on this op, or the library's choice if none was. It is for DeviceOptions::tuning.
+    [[nodiscard]] Result<std::vector<std::byte>> add_to_tuning(const Args &args,
+                                                               std::span<const std::byte> table) const;
 
   private:
     Op() = default;

@@ -46,7 +46,9 @@ struct Builder {
             const auto op = std::make_shared<Op<Desc>>(must(Op<Desc>::create(rig.device, desc, variant)));
             const typename Desc::Args args = operands(rig);
             must(op->prepare(rig.stream));
-            return Bound{[op, args, &rig] { must(op->encode(rig.stream, args)); }, must(op->variant(args))};
+            return Bound{
+                [op, args, &rig] { must(op->encode(rig.stream, args)); }, must(op->variant(args)),
+                [op, args](std::span<const std::byte> table) { return op->add_to_tuning(args, table); }};
         };
     }
 
