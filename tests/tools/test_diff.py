@@ -143,6 +143,15 @@ def test_bench_finds_the_worst_step_among_its_times(tool, apis):
     assert "takes a linear" in tool("bench", GLU, "--steps", status=2).stderr
 
 
+def test_bench_counts_the_launches_of_an_encode(tool, apis):
+    problem = "linear m=1 n=16 k=32 dtype=f32 gamma=1"
+    # A matvec normalises x itself, and a block needs a launch for that.
+    for variant, launches in ("matvec_portable_1", 1), ("portable_small", 2):
+        rows = json.loads(tool("bench", problem, "--encode", "--variant", variant, "--json").stdout)
+        assert [row["launches"] for row in rows] == [launches] * len(apis)
+        assert all(row["encode_microseconds"] > 0 and row["library_microseconds"] > 0 for row in rows)
+
+
 def test_bench_does_not_time_a_wrong_result(tool):
     # This scale overflows the f32 scores.
     result = tool("bench", "attention q=1 kv=9 heads=1 dim=64 dtype=f32 scale=3e38", "--json", status=1)

@@ -1,8 +1,9 @@
 // trefoil-bench: checks a problem's result, then times it against its peers and what the device can do at
 // best.
+#include "bench/host_cost.h"
 #include "bench/peers/peer.h"
 #include "bench/steps.h"
-#include "harness/compare.h"
+#include "bench/tune.h"
 #include "harness/problem_options.h"
 #include "trefoil/ceilings.h"
 
@@ -14,59 +15,35 @@ using Json = nlohmann::ordered_json;
 constexpr int64_t checked_rows = 32;
 constexpr double peer_tolerance = 0.05; ///< ggml rounds x to int8, and may sum in f16.
 
-/// Prints what is wrong, if anything is.
-bool check(const Case &problem, const std::vector<Reference> &references, Rig &rig,
-           const std::string &variant) {
-    const auto outputs = rig.read_outputs();
-    for (std::size_t i = 0; i < references.size(); i++) {
-        const std::string &name = problem.outputs[i].name;
-        if (const Comparison c = compare(outputs.at(name), references[i], problem.tolerance); !c.passed) {
-            fmt::print(stderr,
-                       "trefoil-bench: {} is wrong on {} with {}, so it was not timed: {}{} is {} and should "
-                       "be {}\n",
-                       problem.problem, label_of(rig.device.info()), variant, name, to_text(c.worst_index),
-                       c.worst_got, c.worst_expected);
-            return false;
-        }
-    }
-    return true;
-}
-
-Json row_for(const Case &problem, const DeviceInfo &device) {
-    return {{"problem", problem.problem}, {"device", label_of(device)}, {"name", device.name}};
+/// The fields of every row, and then `more`.
+Json row_for(const Trial &trial, const Json &more) {
+    const DeviceInfo &device = trial.device.info();
+    Json row{{"problem", trial.problem.problem}, {"device", label_of(device)}, {"name", device.name}};
+    row.update(more);
+    return row;
 }
 
 /// Empty if the result is wrong.
-std::optional<Json> measure(const Case &problem, const std::vector<Reference> &references,
-                            const Device &device, const Ceilings &ceilings, const std::string &variant) {
-    Rig rig(device, problem.placement);
-    std::vector<Bound> copies{problem.bind(rig, variant)};
-    copies[0].encode();
-    if (!check(problem, references, rig, copies[0].variant)) {
+std::optional<Json> measure(const Trial &trial, const Ceilings &ceilings, const std::string &variant) {
+    const std::optional<Timing> timing = trial.time(variant);
+    if (!timing) {
         return std::nullopt;
     }
-    // They all write one output, so that each waits for the one before.
-    while (copies.size() < copies_for(device.info(), problem.bytes)) {
-        copies.push_back(problem.bind(rig, variant));
-    }
-    const double seconds =
-        time_chain(recorded(rig.stream, [&](std::size_t turn) { copies[turn % copies.size()].encode(); }),
-                   copies.size());
+    const Case &problem = trial.problem;
+    const double seconds = timing->seconds;
     const double peak_flops = problem.compute == DType::f32
                                   ? ceilings.f32_flops
                                   : std::max(ceilings.matrix_flops, ceilings.f32_flops);
     const double memory_floor = problem.bytes / ceilings.read_bytes_per_second;
     const double compute_floor = problem.flops / peak_flops;
-    Json row = row_for(problem, device.info());
-    row.update({{"variant", copies[0].variant},
-                {"microseconds", seconds * 1e6},
-                {"tb_per_s", problem.bytes / seconds / 1e12},
-                {"tflop_per_s", problem.flops / seconds / 1e12},
-                {"share_of_ceiling", std::max(memory_floor, compute_floor) / seconds},
-                {"bound_by", memory_floor >= compute_floor ? "memory" : "compute"},
-                {"ceiling_tb_per_s", ceilings.read_bytes_per_second / 1e12},
-                {"ceiling_tflop_per_s", peak_flops / 1e12}});
-    return row;
+    return row_for(trial, {{"variant", timing->variant},
+                           {"microseconds", seconds * 1e6},
+                           {"tb_per_s", problem.bytes / seconds / 1e12},
+                           {"tflop_per_s", problem.flops / seconds / 1e12},
+                           {"share_of_ceiling", std::max(memory_floor, compute_floor) / seconds},
+                           {"bound_by", memory_floor >= compute_floor ? "memory" : "compute"},
+                           {"ceiling_tb_per_s", ceilings.read_bytes_per_second / 1e12},
+                           {"ceiling_tflop_per_s", peak_flops / 1e12}});
 }
 
 /// A peer whose result is wrong is left out, with a message.
@@ -122,6 +99,18 @@ void print_row(const Json &row) {
         fmt::print("{:8} worst step {:.2f}, from {} to {} rows, in {}\n", text("device"),
                    step["ratio"].get<double>(), step["from"].get<int>(), step["to"].get<int>(),
                    text("problem"));
+    } else if (row.contains("library_microseconds")) {
+        fmt::print("{:8} {:22} encodes in {:.2f} us, {:.2f} of them above the backend; launches: {}, in {}\n",
+                   text("device"), text("variant"), number("encode_microseconds"),
+                   number("library_microseconds"), row["launches"].get<int>(), text("problem"));
+    } else if (row.contains("untuned")) {
+        fmt::print("{:8} {}{}\n", text("device"), text("problem"),
+                   row["entered"].is_null() ? ": nothing to enter" : "");
+        for (const auto &[name, time] : row["candidates"].items()) {
+            fmt::print("{:8} {:24} {:10.2f} us{}{}\n", "", name, time.get<double>(),
+                       row["untuned"] == name ? ", the library's choice" : "",
+                       row["entered"] == name ? ", entered" : "");
+        }
     } else {
         fmt::print("{:8} {:22} {:10.2f} {:8.3g} {:8.3g}  {:3.0f}% {:10} {}\n", text("device"),
                    text("variant"), number("microseconds"), number("tb_per_s"), number("tflop_per_s"),
@@ -135,17 +124,31 @@ void print_row(const Json &row) {
     std::fflush(stdout);
 }
 
-std::optional<Json> measure_steps(const Case &problem, const std::vector<Reference> &references,
-                                  const Device &device) {
-    Rig rig(device, problem.placement);
-    const auto steps =
-        time_steps(problem, rig, [&] { return check(problem, references, rig, "all its rows"); });
-    if (!steps) {
+std::optional<Json> measure_steps(const Trial &trial) {
+    Rig rig(trial.device, trial.problem.placement);
+    const auto steps = time_steps(trial.problem, rig, [&] { return trial.check(rig, "all its rows"); });
+    return steps ? std::optional(row_for(trial, *steps)) : std::nullopt;
+}
+
+std::optional<Json> measure_encode(const Trial &trial, const std::string &variant) {
+    const std::optional<HostCost> cost = host_cost(trial, variant);
+    if (!cost) {
         return std::nullopt;
     }
-    Json row = row_for(problem, device.info());
-    row.update(*steps);
-    return row;
+    return row_for(trial, {{"variant", cost->variant},
+                           {"launches", cost->launches},
+                           {"encode_microseconds", cost->all * 1e6},
+                           {"library_microseconds", cost->library * 1e6}});
+}
+
+Json tuning_row(const Trial &trial, const Tuned &tuned) {
+    Json candidates = Json::object();
+    for (const Timing &timing : tuned.timings) {
+        candidates[timing.variant] = timing.seconds * 1e6;
+    }
+    return row_for(trial, {{"untuned", tuned.untuned},
+                           {"entered", tuned.entered ? Json(tuned.entered->variant) : Json()},
+                           {"candidates", candidates}});
 }
 
 int bench(int argc, char **argv) {
@@ -154,9 +157,16 @@ int bench(int argc, char **argv) {
     ProblemOptions options(line);
     bool no_peers = false;
     bool steps = false;
+    bool encode = false;
+    std::optional<std::string> table;
     line.add_flag("--no-peers", no_peers, "Leave out cuBLASLt and ggml");
     line.add_flag("--steps", steps, "Time a linear at row counts from 1 to its m, and find its worst step")
         ->excludes("--variant");
+    line.add_flag("--encode", encode, "Time what encode costs the host, with and without the backend")
+        ->excludes("--steps", "--tuning");
+    line.add_option("--tune", table,
+                    "Time each variant, and add the fastest to the tuning table in this file")
+        ->excludes("--steps", "--encode", "--tuning");
     if (!line.read(argc, argv)) {
         return 0;
     }
@@ -177,7 +187,7 @@ int bench(int argc, char **argv) {
         const Case problem = make_case(text, inputs);
         if (devices.empty()) {
             devices = line.devices(Unnamed::gpus_if_any);
-            ceilings = steps ? ceilings : measure_devices(devices, options.json);
+            ceilings = steps || encode || table ? ceilings : measure_devices(devices, options.json);
         }
         std::vector<Reference> references;
         references.reserve(problem.outputs.size());
@@ -185,20 +195,31 @@ int bench(int argc, char **argv) {
             references.emplace_back(output, checked_rows);
         }
         for (std::size_t i = 0; i < devices.size(); i++) {
+            const Trial trial{problem, references, devices[i]};
             if (steps) {
-                report(measure_steps(problem, references, devices[i]));
+                report(measure_steps(trial));
+                continue;
+            }
+            if (table) {
+                const Tuned tuned = tune(trial, *table, options.variant == "all" ? "" : options.variant);
+                all_right = all_right && tuned.all_right;
+                report(tuning_row(trial, tuned));
                 continue;
             }
             const std::vector<std::string> variants = options.variants(problem, devices[i]);
             for (const std::string &variant : variants) {
-                std::optional<Json> row = measure(problem, references, devices[i], ceilings[i], variant);
-                if (row && !no_peers && variant == variants.back()) {
+                std::optional<Json> row =
+                    encode ? measure_encode(trial, variant) : measure(trial, ceilings[i], variant);
+                if (row && !encode && !no_peers && variant == variants.back()) {
                     (*row)["peers"] = measure_peers(problem, references[0], devices[i].info());
                 }
                 report(row);
             }
         }
     });
+    for (const Device &device : devices) {
+        line.report_tuning(device);
+    }
     if (options.json) {
         fmt::print("{}\n", rows.dump(2));
     }

@@ -25,6 +25,7 @@ class Decoder {
     /// The device's seconds for repeating the last step, which was short, without the kinds of launch after
     /// `last`. It spoils that step's logits and keys.
     double time_until(Launch last);
+    [[nodiscard]] const KvCache &cache() const { return cache_; }
 
   private:
     Tensor allocate(DType dtype, const Dims &shape);

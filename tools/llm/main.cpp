@@ -163,11 +163,23 @@ void print_table(const Json &rows, bool with_tokens) {
     }
 }
 
-void export_pack(const Device &device, const std::filesystem::path &folder) {
-    const std::vector<std::byte> pack = tools::must(device.export_pack());
-    tools::write_file(folder / (tools::label_of(device.info()) + ".pack"), [&](std::ostream &file) {
-        file.write(reinterpret_cast<const char *>(pack.data()), std::ssize(pack));
-    });
+/// Where the device's memory has gone, in bytes.
+Json memory_use(const Device &device, const Model &model, const KvCache &cache) {
+    uint64_t weights = 0;
+    for (const Buffer &buffer : model.buffers) {
+        weights += buffer.size();
+    }
+    const uint64_t cached =
+        model.config.layers * (cache.keys().elements() + cache.values().elements()) * size_of(model.dtype);
+    return {{"weights", weights}, {"cache", cached}, {"other", device.allocated_bytes() - weights - cached}};
+}
+
+void print_memory(const Json &row) {
+    const auto megabytes = [&](const char *key) { return row["bytes"][key].get<double>() / 1e6; };
+    fmt::print("{:8} holds {:.1f} MB of weights, {:.1f} MB of cache and {:.1f} MB besides, which is {:.1f}% "
+               "of the weights\n",
+               row["device"].get<std::string>(), megabytes("weights"), megabytes("cache"), megabytes("other"),
+               100 * megabytes("other") / megabytes("weights"));
 }
 
 void print_timeline(const Json &row) {
@@ -219,6 +231,7 @@ int run(int argc, char **argv) {
                        "uploading and packing its matrices took {:.2f} s, and creating its ops {:.2f} s\n",
                        model.packing_seconds, creating.seconds());
         }
+        line.report_tuning(device);
         Decoder decoder(device, model, ops);
         const Outcome outcome =
             options.bench ? benchmark(decoder, prompt, options.prefill, options.context, options.draft)
@@ -231,6 +244,8 @@ int run(int argc, char **argv) {
         rows.back()["programs"] = {{"compiled", device.program_counts().compiled},
                                    {"from_disk", device.program_counts().from_disk},
                                    {"from_pack", device.program_counts().from_pack}};
+        rows.back()["tuned_ops"] = device.tuned_ops();
+        rows.back()["bytes"] = memory_use(device, model, decoder.cache());
         if (options.timeline) {
             for (const auto &[name, launches, seconds] : timeline(decoder, config.layers)) {
                 rows.back()["timeline"].push_back(
@@ -238,7 +253,9 @@ int run(int argc, char **argv) {
             }
         }
         if (!options.packs.empty()) {
-            export_pack(device, options.packs);
+            tools::write_bytes(std::filesystem::path(options.packs) /
+                                   (tools::label_of(device.info()) + ".pack"),
+                               tools::must(device.export_pack()));
         }
         if (!options.logits.empty()) {
             tools::write_safetensors(std::filesystem::path(options.logits) /
@@ -247,6 +264,10 @@ int run(int argc, char **argv) {
         }
     }
     print_table(rows, !options.bench);
+    if (options.bench) {
+        fmt::print("\n");
+        std::ranges::for_each(rows, print_memory);
+    }
     if (options.timeline) {
         std::ranges::for_each(rows, print_timeline);
     }

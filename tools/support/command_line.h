@@ -21,6 +21,7 @@ class CommandLine : public CLI::App {
                    "Capabilities to switch off or lower, as in \"matrix=0 shared_bytes=16384\"");
         add_option("--pack", packs_, "A kernel pack to take programs from; it may be repeated")
             ->allow_extra_args(false);
+        add_option("--tuning", tuning_, "A table from trefoil-bench --tune, to take variants from");
     }
 
     /// False if the user only asked for help.
@@ -38,20 +39,34 @@ class CommandLine : public CLI::App {
 
     [[nodiscard]] std::vector<Device> devices(Unnamed unnamed = Unnamed::all) const {
         DeviceOptions options{.limits = parse_limits(limits_)};
-        std::vector<std::string> contents;
+        std::vector<std::vector<std::byte>> contents;
         contents.reserve(packs_.size());
         for (const std::string &path : packs_) {
-            std::ifstream file = open_input(path);
-            options.packs.push_back(std::as_bytes(std::span(
-                contents.emplace_back(std::istreambuf_iterator(file), std::istreambuf_iterator<char>()))));
+            options.packs.emplace_back(contents.emplace_back(read_bytes(path)));
         }
+        const std::vector<std::byte> tuning = tuning_ ? read_bytes(*tuning_) : std::vector<std::byte>();
+        if (tuning_ && tuning.empty()) {
+            throw BadInput("{} is empty, and so no tuning table", *tuning_);
+        }
+        options.tuning = tuning;
         return open_devices(labels_, options, unnamed);
+    }
+
+    /// Once its ops are created. Entries for another device or version would otherwise be passed over unseen.
+    void report_tuning(const Device &device) const {
+        if (tuning_ && device.tuned_ops() == 0) {
+            fmt::print(
+                stderr,
+                "{} changes nothing on {}: it names no variant for these ops, this driver and this version\n",
+                *tuning_, label_of(device.info()));
+        }
     }
 
   private:
     std::vector<std::string> labels_;
     std::string limits_;
     std::vector<std::string> packs_;
+    std::optional<std::string> tuning_;
 };
 
 } // namespace trefoil::tools

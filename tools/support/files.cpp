@@ -20,6 +20,13 @@ std::ifstream open_input(const fs::path &path) {
     return file;
 }
 
+std::vector<std::byte> read_bytes(const fs::path &path) {
+    std::ifstream file = open_input(path);
+    const std::string contents(std::istreambuf_iterator<char>(file), {});
+    const auto bytes = std::as_bytes(std::span(contents));
+    return {bytes.begin(), bytes.end()};
+}
+
 void write_file(const fs::path &path, const std::function<void(std::ostream &)> &write) {
     const fs::path draft = path.string() + ".partial";
     std::error_code error;
@@ -39,6 +46,12 @@ void write_file(const fs::path &path, const std::function<void(std::ostream &)> 
         fs::remove(draft, error);
         throw BadInput("cannot write {}: {}", path.string(), reason);
     }
+}
+
+void write_bytes(const fs::path &path, std::span<const std::byte> bytes) {
+    write_file(path, [&](std::ostream &file) {
+        file.write(reinterpret_cast<const char *>(bytes.data()), std::ssize(bytes));
+    });
 }
 
 } // namespace trefoil::tools
