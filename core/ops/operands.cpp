@@ -22,14 +22,17 @@ void Operands::input(const char *name, const Tensor &tensor, std::optional<DType
         require(!tensor, name, " was given, but the descriptor has none");
         return;
     }
-    check_view(name, tensor, device_);
-    require(tensor.dtype == *dtype, name, " is ", name_of(tensor.dtype), ", but must be ", name_of(*dtype));
+    const Span span = check_view(name, tensor, device_);
+    if (tensor.dtype != *dtype) {
+        fail(ErrorCode::invalid_argument, name, " is ", name_of(tensor.dtype), ", but must be ",
+             name_of(*dtype));
+    }
     if (!std::ranges::equal(tensor.shape, shape,
                             [](int64_t size, int64_t wanted) { return wanted == any || size == wanted; })) {
         fail(ErrorCode::invalid_argument, name, " has shape ", tensor.shape, ", but must have ",
              pattern_text(shape));
     }
-    const bool empty = tensor.elements() == 0;
+    const bool empty = span.bytes == 0;
     for (int axis = 0; axis < tensor.rank(); axis++) {
         if (tensor.shape[axis] > max_extent ||
             (!empty && tensor.shape[axis] > 1 && tensor.strides[axis] > max_extent)) {
@@ -42,7 +45,7 @@ void Operands::input(const char *name, const Tensor &tensor, std::optional<DType
                 ", but its last axis must be contiguous");
         require_countable("bytes in a row", tensor.shape[axis] * static_cast<int64_t>(size_of(tensor.dtype)));
     }
-    operands_.at(count_++) = {name, &tensor, false, {}};
+    operands_.at(count_++) = {name, &tensor, span.extent(), false, {}};
 }
 
 void Operands::output(const char *name, const Tensor &tensor, std::optional<DType> dtype, const Dims &shape,
@@ -64,9 +67,11 @@ bool Operands::finish() const {
         if (!output.is_output) {
             continue;
         }
-        writes = writes || output.tensor->elements() > 0;
+        writes = writes || output.extent.first != output.extent.end;
         for (const Operand &other : operands) {
-            if (&other != &output && may_overlap(*output.tensor, *other.tensor)) {
+            // Most pairs lie far apart, which their extents show at once.
+            if (&other != &output && output.extent.intersects(other.extent) &&
+                may_overlap(*output.tensor, *other.tensor)) {
                 const bool may_alias = std::ranges::count(output.aliases, other.tensor) > 0;
                 require(may_alias && same_view(*output.tensor, *other.tensor), output.name, " overlaps ",
                         other.name, may_alias ? " without being the same view" : "");

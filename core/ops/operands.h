@@ -33,6 +33,7 @@ class Operands {
     struct Operand {
         const char *name;
         const Tensor *tensor;
+        Extent extent;
         bool is_output;
         std::array<const Tensor *, 2> aliases;
     };

@@ -10,10 +10,10 @@ using detail::require;
 using detail::Span;
 
 Span dense_span(const char *name, const Tensor &tensor, const detail::StreamState &stream) {
-    detail::check_view(name, tensor, &stream.device());
+    const Span span = detail::check_view(name, tensor, &stream.device());
     require(tensor.dense(), name, " must be dense, but has shape ", tensor.shape, " and strides ",
             tensor.strides);
-    return tensor;
+    return span;
 }
 
 void require_same_size(std::size_t to, std::size_t from) {

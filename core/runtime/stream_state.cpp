@@ -8,12 +8,10 @@ namespace {
 /// A barrier comes at the latest after this many accesses, which bounds the cost of looking for hazards.
 constexpr std::size_t max_tracked_usages = 64;
 
-template <class Clash>
-bool any_pair(std::span<const Usage> earlier, std::span<const Usage> later, Clash clash) {
-    return std::ranges::any_of(later, [&](const Usage &second) {
-        return std::ranges::any_of(earlier, [&](const Usage &first) {
-            return clash(first.use, second.use) && first.extent.intersects(second.extent);
-        });
+/// Whether one of `earlier` writes what `later` touches, or with `reads_too`, touches it at all.
+bool touches(std::span<const Usage> earlier, const Usage &later, bool reads_too) {
+    return std::ranges::any_of(earlier, [&](const Usage &first) {
+        return (reads_too || first.use == Use::write) && first.extent.intersects(later.extent);
     });
 }
 
@@ -55,17 +53,24 @@ void StreamState::keep(Memory *memory) {
     }
 }
 
+void StreamState::forget_usages() {
+    since_barrier_.clear();
+    last_dispatch_ = 0;
+}
+
 void StreamState::order(std::span<const Usage> usages) {
     for (const Usage &usage : usages) {
         keep(usage.memory);
     }
-    const auto hazard = [](Use first, Use second) { return first == Use::write || second == Use::write; };
-    if (since_barrier_.size() > max_tracked_usages || any_pair(since_barrier_, usages, hazard)) {
+    const auto hazard = [&](const Usage &usage) {
+        return touches(since_barrier_, usage, usage.use == Use::write);
+    };
+    if (since_barrier_.size() > max_tracked_usages || std::ranges::any_of(usages, hazard)) {
         queue_->barrier();
-        since_barrier_.clear();
+        forget_usages();
     }
     since_barrier_.insert(since_barrier_.end(), usages.begin(), usages.end());
-    last_dispatch_.clear();
+    last_dispatch_ = 0;
 }
 
 void StreamState::dispatch(const Kernel &kernel, int64_t groups, const Arguments &arguments) {
@@ -76,15 +81,16 @@ void StreamState::dispatch(const Kernel &kernel, int64_t groups, const Arguments
         fail(ErrorCode::unsupported, "the problem needs ", groups, " workgroups; the most is ", INT32_MAX);
     }
     // A kernel lets the next one start only after its own wait, so no older launch can still be running.
-    const auto too_early = [](Use first, Use second) {
-        return first == Use::write && second == Use::read_early;
+    const auto too_early = [&](const Usage &usage) {
+        return usage.use == Use::read_early &&
+               touches(std::span(since_barrier_).last(last_dispatch_), usage, false);
     };
-    const bool start_early = device_->capabilities.dependent_launch && !last_dispatch_.empty() &&
-                             !any_pair(last_dispatch_, arguments.usages(), too_early);
+    const bool start_early = device_->capabilities.dependent_launch && last_dispatch_ > 0 &&
+                             std::ranges::none_of(arguments.usages(), too_early);
     order(arguments.usages());
     queue_->dispatch(
         {kernel.program, static_cast<int>(groups), arguments.addresses(), arguments.values(), start_early});
-    last_dispatch_.assign(arguments.usages().begin(), arguments.usages().end());
+    last_dispatch_ = arguments.usages().size();
 }
 
 void StreamState::copy(const Span &to, const Span &from) {
@@ -103,7 +109,7 @@ void StreamState::fill(const Span &to, uint32_t pattern) {
 
 Queue &StreamState::ordered_queue() {
     require_not_recording();
-    last_dispatch_.clear();
+    last_dispatch_ = 0;
     return *queue_;
 }
 
@@ -130,7 +136,7 @@ void StreamState::finish() {
 }
 
 void StreamState::release() {
-    since_barrier_.clear();
+    forget_usages();
     in_flight_.clear();
     replaying_.clear();
 }
@@ -141,13 +147,13 @@ void StreamState::begin_recording(const std::function<void(Queue &)> &begin) {
     recording->stream = weak_from_this();
     begin(ordered_queue());
     recording_ = std::move(recording);
-    since_barrier_.clear();
+    forget_usages();
 }
 
 std::shared_ptr<RecordingState> StreamState::end_recording() {
     require(recording_ != nullptr, "the stream is not recording");
     auto recording = std::move(recording_);
-    since_barrier_.clear();
+    forget_usages();
     recording->replay = ordered_queue().end_recording();
     return recording;
 }

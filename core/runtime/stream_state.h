@@ -1,7 +1,7 @@
 // What a Stream handle points to: a backend queue, with barriers, scratch and keep-alive on top.
 #pragma once
 
-#include <cstring>
+#include <bit>
 #include <functional>
 #include <unordered_map>
 #include <utility>
@@ -44,31 +44,32 @@ class Arguments {
         }
     }
     void values(std::span<const int64_t> numbers) {
-        for (const int64_t number : numbers.first(wants_next() ? numbers.size() : 0)) {
-            append(static_cast<int32_t>(number));
+        if (wants_next()) {
+            for (const int64_t number : numbers) {
+                append(static_cast<int32_t>(number));
+            }
         }
     }
 
     [[nodiscard]] std::span<const Address> addresses() const { return {addresses_.data(), buffers_}; }
     [[nodiscard]] std::span<const Usage> usages() const { return {usages_.data(), buffers_}; }
-    [[nodiscard]] std::span<const std::byte> values() const { return {values_.data(), value_bytes_}; }
+    [[nodiscard]] std::span<const std::byte> values() const {
+        return std::as_bytes(std::span(values_).first(value_count_));
+    }
 
   private:
     static constexpr std::size_t max_buffers = 48;
 
     bool wants_next() { return (std::exchange(wanted_, wanted_ >> 1) & 1) != 0; }
 
-    template <class T> void append(T number) {
-        std::memcpy(&values_[value_bytes_], &number, sizeof number);
-        value_bytes_ += sizeof number;
-    }
+    template <class T> void append(T number) { values_[value_count_++] = std::bit_cast<uint32_t>(number); }
 
     uint64_t wanted_;
     std::size_t buffers_ = 0;
-    std::size_t value_bytes_ = 0;
+    std::size_t value_count_ = 0;
     std::array<Address, max_buffers> addresses_;
     std::array<Usage, max_buffers> usages_;
-    std::array<std::byte, max_argument_bytes> values_;
+    std::array<uint32_t, max_argument_bytes / 4> values_;
 };
 
 class StreamState;
@@ -120,6 +121,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     /// Keeps the next command's memory alive, and puts a barrier before it if it needs one.
     void order(std::span<const Usage> usages);
     void keep(Memory *memory);
+    void forget_usages();
 
     std::shared_ptr<DeviceState> device_;
     std::shared_ptr<Memory> scratch_;
@@ -132,7 +134,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     std::unique_ptr<Queue> queue_;
 
     std::vector<Usage> since_barrier_;
-    std::vector<Usage> last_dispatch_; ///< Empty if the last command was no dispatch.
+    std::size_t last_dispatch_ =
+        0; ///< How many of those, at the end, are the last command's, if it was a dispatch.
 };
 
 } // namespace trefoil::detail

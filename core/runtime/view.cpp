@@ -23,9 +23,10 @@ int64_t byte_stride(const Tensor &tensor, int axis) {
 
 /// The bytes that a view reaches over, leaving out the axes that step by multiples of `period` (if not 0).
 int64_t reach(const Tensor &tensor, int64_t period) {
-    auto bytes = static_cast<int64_t>(size_of(tensor.dtype));
+    const auto element = static_cast<int64_t>(size_of(tensor.dtype));
+    int64_t bytes = element;
     for (int axis = 0; axis < tensor.rank(); axis++) {
-        const int64_t stride = byte_stride(tensor, axis);
+        const int64_t stride = saturating_product(tensor.strides[axis], element);
         if (period == 0 || stride % period != 0) {
             bytes += saturating_product(tensor.shape[axis] - 1, stride);
         }
@@ -43,9 +44,9 @@ bool interleaved(const Tensor &a, const Tensor &b, int64_t period) {
 } // namespace
 
 Span::Span(const Tensor &tensor)
-    : start{tensor.memory, tensor.offset}, bytes(tensor && tensor.elements() > 0 ? reach(tensor, 0) : 0) {}
+    : start{tensor.memory, tensor.offset}, bytes(tensor && !is_empty(tensor) ? reach(tensor, 0) : 0) {}
 
-void check_view(const char *name, const Tensor &tensor, const DeviceState *device) {
+Span check_view(const char *name, const Tensor &tensor, const DeviceState *device) {
     require(tensor.memory != nullptr, name, " is missing");
     require(tensor.fault == nullptr, name, " ", tensor.fault);
     require(device == nullptr || tensor.memory->owner == device, name, " is on another device");
@@ -57,18 +58,20 @@ void check_view(const char *name, const Tensor &tensor, const DeviceState *devic
         require(tensor.shape[axis] >= 0 && tensor.strides[axis] >= 0, name,
                 " has a negative size or stride: shape ", tensor.shape, ", strides ", tensor.strides);
     }
-    require(tensor.offset % size_of(tensor.dtype) == 0, name, " starts at byte ", tensor.offset,
-            ", which is not a multiple of the size of ", name_of(tensor.dtype));
-    const std::size_t bytes = Span(tensor).bytes;
+    if ((tensor.offset & (size_of(tensor.dtype) - 1)) != 0) {
+        fail(ErrorCode::invalid_argument, name, " starts at byte ", tensor.offset,
+             ", which is not a multiple of the size of ", name_of(tensor.dtype));
+    }
+    const Span span(tensor);
+    const std::size_t bytes = span.bytes;
     const std::size_t size = tensor.memory->size;
     require(bytes == 0 || (tensor.offset <= size && bytes <= size - tensor.offset), name, " of shape ",
             tensor.shape, " takes ", bytes, " bytes from byte ", tensor.offset, " of a buffer of ", size);
+    return span;
 }
 
 bool may_overlap(const Tensor &a, const Tensor &b) {
-    // Encode asks this of every pair of operands, and most lie in different buffers.
-    const auto buffer_of = [](const Tensor &tensor) { return Span({tensor.memory, 0}, tensor.memory->size); };
-    if (!buffer_of(a).intersects(buffer_of(b)) || !Span(a).intersects(b)) {
+    if (!Span(a).intersects(b)) {
         return false;
     }
     for (const Tensor *tensor : {&a, &b}) {
@@ -98,7 +101,7 @@ bool overlaps_itself(const Tensor &tensor) {
             }
         }
         if (tensor.shape[axis] > 1 && tensor.strides[axis] <= inner) {
-            return tensor.elements() > 0;
+            return !is_empty(tensor);
         }
     }
     return false;

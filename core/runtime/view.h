@@ -1,6 +1,7 @@
 // The geometry of tensor views: bounds, byte ranges and overlap.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <ostream>
@@ -26,6 +27,10 @@ constexpr int64_t saturating_product(int64_t a, int64_t b) {
 
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t step) { return ceil_div(value, step) * step; }
+
+inline bool is_empty(const Tensor &tensor) {
+    return std::ranges::any_of(tensor.shape, [](int64_t size) { return size <= 0; });
+}
 
 /// A run of bytes, whichever buffer it is reached through.
 struct Extent {
@@ -57,8 +62,8 @@ struct Span {
     std::size_t bytes = 0;
 };
 
-/// Refuses a view that is missing, malformed, outside its buffer or on another device.
-void check_view(const char *name, const Tensor &tensor, const DeviceState *device);
+/// Refuses a view that is missing, malformed, outside its buffer or on another device. Returns its bytes.
+Span check_view(const char *name, const Tensor &tensor, const DeviceState *device);
 
 /// False only if the views surely share no byte. It knows interleaved views, such as q and k of one QKV.
 bool may_overlap(const Tensor &a, const Tensor &b);

@@ -96,7 +96,7 @@ TEST_CASE("a tuned op compiles, and reserves scratch for, just what its range ne
 TEST_CASE("both launches of a call that is cut in two take their tuned variants") {
     std::vector<std::string> launched;
     IdleDevice watched = card;
-    watched.on_launch = [&](const std::string &source) { launched.push_back(source); };
+    watched.on_launch = [&](tools::IdleLaunch launch) { launched.emplace_back(launch.source); };
     Table table;
     enter(table, 1024, "wgmma_96x64_aligned");
     enter(table, 1, "matvec_portable_4");

@@ -51,10 +51,8 @@ std::optional<HostCost> host_cost(const Trial &trial, const std::string &variant
     HostCost cost{.variant = bound.variant, .all = encode_seconds(rig, bound)};
 
     int launches = 0;
-    const Device idle = IdleDevice{
-        trial.device.info(), trial.device.capabilities(), [&](const std::string &) {
-            launches++;
-        }}.open();
+    const Device idle =
+        IdleDevice{trial.device.info(), trial.device.capabilities(), [&](IdleLaunch) { launches++; }}.open();
     Rig idle_rig(idle, trial.problem.placement);
     const Bound idle_bound = trial.problem.bind(idle_rig, variant);
     launches = 0;

@@ -21,7 +21,8 @@ class IdleQueue : public Queue {
 
     void dispatch(const Dispatch &dispatch) override {
         if (device_.on_launch) {
-            device_.on_launch(static_cast<const IdleProgram *>(dispatch.program)->source);
+            device_.on_launch(
+                {static_cast<const IdleProgram *>(dispatch.program)->source, dispatch.start_early});
         }
     }
     void copy(Address, Address, std::size_t) override {}

@@ -8,11 +8,15 @@
 
 namespace trefoil::tools {
 
+struct IdleLaunch {
+    std::string_view source;   ///< Of its kernel.
+    bool starts_early = false; ///< Before the previous launch has ended.
+};
+
 struct IdleDevice {
     DeviceInfo info;
     Capabilities capabilities;
-    /// If set, it gets the source of each kernel that is launched.
-    std::function<void(const std::string &)> on_launch;
+    std::function<void(IdleLaunch)> on_launch; ///< Optional.
 
     [[nodiscard]] Device open(std::span<const std::byte> tuning = {}) const;
 };
