@@ -91,6 +91,12 @@ TEST_CASE("a tuned op compiles, and reserves scratch for, just what its range ne
     enter(table, 64, "portable_small");
     CHECK(needs(table, "") == needs({}, "wgmma_128x128_aligned"));
     CHECK(needs(table, "").second > needs({}, "").second);
+
+    // The entry takes 3 and 4 rows from this variant, and leaves it 2.
+    desc.rows = {1, 4};
+    Layer wider(card, table, desc);
+    CHECK(wider.variant(2) == "matvec_matrix_4");
+    CHECK(wider.device.program_counts().compiled == needs(table, "matvec_matrix_1").first + 2);
 }
 
 TEST_CASE("both launches of a call that is cut in two take their tuned variants") {
