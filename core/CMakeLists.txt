@@ -9,7 +9,7 @@ add_custom_command(
     COMMAND ${CMAKE_COMMAND} -DFROM=${kernel_dir} -DTO=kernel_files.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
     DEPENDS ${kernel_files} embed.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp ops/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp ops/*.cpp c_api/*.cpp)
 add_library(trefoil STATIC ${sources} kernel_files.cpp)
 add_library(trefoil::trefoil ALIAS trefoil)
 set_target_properties(trefoil PROPERTIES POSITION_INDEPENDENT_CODE ON)
