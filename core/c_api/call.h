@@ -1,8 +1,6 @@
 // One call from C: its result or its error is handed over, and no exception gets out.
 #pragma once
 
-#include <functional>
-
 #include "c_api/convert.h"
 
 namespace trefoil::c_api {
@@ -22,8 +20,8 @@ template <class C, class T, class... Args> C *hand_over(Args &&...args) {
 
 char *hand_over(const std::string &text);
 
-/// Runs `body`, which may fail in its result or by an exception.
-trefoil_error *error_of(const char *function, const std::function<Status()> &body) noexcept;
+/// Runs `run(body)`, which may fail in its result or by an exception.
+trefoil_error *error_of(const char *function, Status (*run)(void *body), void *body) noexcept;
 
 template <class T, class C> void store(T value, C &result) {
     using Target = std::remove_pointer_t<C>;
@@ -43,9 +41,9 @@ template <class T, class C> void store(T value, C &result) {
 template <class T> Result<T> as_result(T value) { return value; }
 template <class T> Result<T> as_result(Result<T> result) { return result; }
 
-/// `body` goes by reference, so that no call allocates for it.
+/// The handlers are compiled once, and not into each of some 200 functions.
 template <class Body> trefoil_error *call(const char *function, Body body) {
-    return error_of(function, std::ref(body));
+    return error_of(function, [](void *erased) { return (*static_cast<Body *>(erased))(); }, &body);
 }
 
 template <class C, class Body> trefoil_error *call(const char *function, C *result, Body body) {

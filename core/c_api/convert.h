@@ -106,7 +106,7 @@ template <class T, class C> void to_c(const T &cpp, C &c, Items &items) {
     } else if constexpr (std::is_pointer_v<T>) {
         c = reinterpret_cast<C>(cpp);
     } else if constexpr (String<T>) {
-        c = cpp.data(); // The views that the library returns are of whole literals.
+        c = cpp.empty() ? "" : cpp.data(); // The views that the library returns are of whole literals.
     } else if constexpr (Optional<T>) {
         c.set = cpp.has_value();
         if (cpp) {
@@ -141,10 +141,8 @@ template <class C, class T> struct Mirrored {
     Items items;
 };
 
-template <class C, class T> C defaults() {
-    static const Mirrored<C, T> value({});
-    return value.c;
-}
+/// Strings and lists start empty, so the result points to nothing of the temporary's.
+template <class C, class T> C defaults() { return Mirrored<C, T>({}).c; }
 
 // The ways in which a parameter arrives.
 

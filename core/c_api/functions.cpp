@@ -29,10 +29,10 @@ char *hand_over(const std::string &text) {
     return static_cast<char *>(std::memcpy(block + 1, text.c_str(), text.size() + 1));
 }
 
-trefoil_error *error_of(const char *function, const std::function<Status()> &body) noexcept {
+trefoil_error *error_of(const char *function, Status (*run)(void *body), void *body) noexcept {
     try {
         const Status status =
-            detail::guarded(function, std::cref(body)).and_then([](Status inner) { return inner; });
+            detail::guarded(function, [&] { return run(body); }).and_then([](Status inner) { return inner; });
         return status ? nullptr : hand_over<trefoil_error, Mirrored<trefoil_error, Error>>(status.error());
     } catch (...) {
         return &no_memory;

@@ -191,6 +191,7 @@ class Writer:
             if (default := initialiser(member)) not in ("", "0", "false", "nullptr", "VK_NULL_HANDLE"):
                 suffix += f" /* = {default} */"
             mapped = self.map(item)
+            assert not (mapped.owns and default), f"{cpp}::{name} must start empty; see `defaults`"
             owns |= mapped.owns
             body += documented(member, f"{mapped.c} {name}{suffix};")
             visits += f'visit("{name}", c.{name}, cpp.{name});'
