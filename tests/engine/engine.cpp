@@ -1,7 +1,6 @@
 // Runs attention and then a linear on the first device of each API, and prints the API and the results.
 // Given a folder, it takes its kernels from the packs there, and leaves its own.
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -9,19 +8,11 @@
 
 #include <trefoil/trefoil.h>
 
+#include "must.h"
+
 using namespace trefoil;
 
 namespace {
-
-template <class T> T must(Result<T> result) {
-    if (!result) {
-        std::puts(result.error().message.c_str());
-        std::exit(1);
-    }
-    if constexpr (!std::is_void_v<T>) {
-        return std::move(*result);
-    }
-}
 
 void run(const Device &device) {
     Stream stream = must(Stream::create(device));

@@ -10,12 +10,12 @@ def pytest_addoption(parser):
     parser.addoption("--apis", required=True, help="the APIs that must have a device, with commas")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def apis(request):
     return request.config.getoption("--apis").split(",")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def binaries(request):
     return request.config.getoption("--bin")
 
