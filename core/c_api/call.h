@@ -10,10 +10,12 @@ struct alignas(std::max_align_t) Prefix {
     void (*destroy)(void *object);
 };
 
+/// A prefix, and that many bytes after it.
+std::unique_ptr<Prefix[]> block_for(std::size_t bytes, Prefix prefix);
+
 /// A T that the caller owns, under the name of the C type.
 template <class C, class T, class... Args> C *hand_over(Args &&...args) {
-    auto block = std::make_unique<Prefix[]>(2 + sizeof(T) / sizeof(Prefix));
-    block[0].destroy = [](void *object) { std::destroy_at(static_cast<T *>(object)); };
+    auto block = block_for(sizeof(T), {[](void *object) { std::destroy_at(static_cast<T *>(object)); }});
     new (&block[1]) T(std::forward<Args>(args)...);
     return reinterpret_cast<C *>(block.release() + 1);
 }
@@ -23,7 +25,8 @@ char *hand_over(const std::string &text);
 /// Runs `run(body)`, which may fail in its result or by an exception.
 trefoil_error *error_of(const char *function, Status (*run)(void *body), void *body) noexcept;
 
-template <class T, class C> void store(T value, C &result) {
+/// May move from `value`.
+template <class T, class C> void store(T &value, C &result) {
     using Target = std::remove_pointer_t<C>;
     if constexpr (std::is_same_v<T, std::string>) {
         result = hand_over(value);
@@ -52,8 +55,7 @@ template <class C, class Body> trefoil_error *call(const char *function, C *resu
         if constexpr (std::is_pointer_v<C>) {
             target = nullptr;
         }
-        return as_result(body()).map(
-            [&](auto &&value) { store(std::forward<decltype(value)>(value), target); });
+        return as_result(body()).map([&](auto &&value) { store(value, target); });
     });
 }
 

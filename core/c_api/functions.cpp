@@ -24,8 +24,14 @@ trefoil_error no_memory{TREFOIL_ERROR_CODE_OUT_OF_MEMORY, "host memory"};
 
 } // namespace
 
+std::unique_ptr<Prefix[]> block_for(std::size_t bytes, Prefix prefix) {
+    auto block = std::make_unique<Prefix[]>(1 + (bytes + sizeof(Prefix) - 1) / sizeof(Prefix));
+    block[0] = prefix;
+    return block;
+}
+
 char *hand_over(const std::string &text) {
-    auto *const block = new Prefix[2 + text.size() / sizeof(Prefix)]{{[](void *) {}}};
+    Prefix *const block = block_for(text.size() + 1, {[](void *) {}}).release();
     return static_cast<char *>(std::memcpy(block + 1, text.c_str(), text.size() + 1));
 }
 

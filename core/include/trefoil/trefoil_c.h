@@ -36,6 +36,8 @@ struct VkInstance_T;
 /// PFN_vkGetInstanceProcAddr.
 typedef void (*(*trefoil_vulkan_lookup)(struct VkInstance_T *instance, const char *name))(void);
 
+// NOLINTBEGIN(bugprone-reserved-identifier): OpenCL's own tags start with an underscore.
+
 typedef uint32_t trefoil_error_code;
 enum {
     TREFOIL_ERROR_CODE_INVALID_ARGUMENT = 0, ///< The call makes no sense. Nothing was encoded.
@@ -1406,6 +1408,8 @@ trefoil_error *trefoil_cuda_borrow_stream(const trefoil_device *device, struct C
 /// The address and the size are multiples of 16.
 trefoil_error *trefoil_cuda_borrow_buffer(const trefoil_device *device, const void *pointer, size_t bytes,
                                           trefoil_buffer **result);
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 /// A lock for trefoil_vulkan_device_handles::queue_mutex. It must outlive the device.
 trefoil_error *trefoil_mutex_create(trefoil_mutex **result);
