@@ -180,6 +180,7 @@ template <> struct Fields<DeviceOptions> {
         visit("cache_dir", c.cache_dir, cpp.cache_dir);
         visit("cache_bytes", c.cache_bytes, cpp.cache_bytes);
         visit("packs", c.packs, cpp.packs);
+        visit("tuning", c.tuning, cpp.tuning);
     }
 };
 extern "C" trefoil_device_options trefoil_device_options_default() {
@@ -214,6 +215,12 @@ extern "C" trefoil_error *trefoil_device_capabilities(const trefoil_device *self
 extern "C" trefoil_error *trefoil_device_program_counts(const trefoil_device *self,
                                                         trefoil_program_counts *result) {
     return call(__func__, result, [&] { return object_at<const Device>(self, "self").program_counts(); });
+}
+extern "C" trefoil_error *trefoil_device_tuned_ops(const trefoil_device *self, int *result) {
+    return call(__func__, result, [&] { return object_at<const Device>(self, "self").tuned_ops(); });
+}
+extern "C" trefoil_error *trefoil_device_allocated_bytes(const trefoil_device *self, uint64_t *result) {
+    return call(__func__, result, [&] { return object_at<const Device>(self, "self").allocated_bytes(); });
 }
 extern "C" trefoil_error *trefoil_device_export_pack(const trefoil_device *self, trefoil_bytes **result) {
     return call(__func__, result, [&] { return object_at<const Device>(self, "self").export_pack(); });
@@ -425,6 +432,15 @@ extern "C" trefoil_error *trefoil_attention_variant(const trefoil_attention *sel
         return object_at<const Attention>(self, "self").variant(value_at<AttentionDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_attention_add_to_tuning(const trefoil_attention *self,
+                                                          const trefoil_attention_args *args,
+                                                          trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Attention>(self, "self")
+            .add_to_tuning(value_at<AttentionDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<Ceilings> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -508,6 +524,15 @@ extern "C" trefoil_error *trefoil_elementwise_variant(const trefoil_elementwise 
             .variant(value_at<ElementwiseDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_elementwise_add_to_tuning(const trefoil_elementwise *self,
+                                                            const trefoil_elementwise_args *args,
+                                                            trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Elementwise>(self, "self")
+            .add_to_tuning(value_at<ElementwiseDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> constexpr EnumInfo enum_info<Layout>{"trefoil_layout", 4};
 
@@ -572,6 +597,15 @@ extern "C" trefoil_error *trefoil_reorder_variant(const trefoil_reorder *self,
                                                   const trefoil_reorder_args *args, char **result) {
     return call(__func__, result, [&] {
         return object_at<const Reorder>(self, "self").variant(value_at<ReorderDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_reorder_add_to_tuning(const trefoil_reorder *self,
+                                                        const trefoil_reorder_args *args, trefoil_bytes table,
+                                                        trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Reorder>(self, "self")
+            .add_to_tuning(value_at<ReorderDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -700,6 +734,14 @@ extern "C" trefoil_error *trefoil_pack_variant(const trefoil_pack *self, const t
         return object_at<const Pack>(self, "self").variant(value_at<PackDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_pack_add_to_tuning(const trefoil_pack *self, const trefoil_pack_args *args,
+                                                     trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Pack>(self, "self")
+            .add_to_tuning(value_at<PackDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<UnpackDesc> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -749,6 +791,15 @@ extern "C" trefoil_error *trefoil_unpack_variant(const trefoil_unpack *self, con
                                                  char **result) {
     return call(__func__, result, [&] {
         return object_at<const Unpack>(self, "self").variant(value_at<PackDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_unpack_add_to_tuning(const trefoil_unpack *self,
+                                                       const trefoil_pack_args *args, trefoil_bytes table,
+                                                       trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Unpack>(self, "self")
+            .add_to_tuning(value_at<PackDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -830,6 +881,15 @@ extern "C" trefoil_error *trefoil_linear_variant(const trefoil_linear *self, con
         return object_at<const Linear>(self, "self").variant(value_at<LinearDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_linear_add_to_tuning(const trefoil_linear *self,
+                                                       const trefoil_linear_args *args, trefoil_bytes table,
+                                                       trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Linear>(self, "self")
+            .add_to_tuning(value_at<LinearDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<ExpertsDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -900,6 +960,15 @@ extern "C" trefoil_error *trefoil_experts_variant(const trefoil_experts *self,
         return object_at<const Experts>(self, "self").variant(value_at<ExpertsDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_experts_add_to_tuning(const trefoil_experts *self,
+                                                        const trefoil_experts_args *args, trefoil_bytes table,
+                                                        trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Experts>(self, "self")
+            .add_to_tuning(value_at<ExpertsDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<GatherDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -963,6 +1032,15 @@ extern "C" trefoil_error *trefoil_gather_variant(const trefoil_gather *self, con
                                                  char **result) {
     return call(__func__, result, [&] {
         return object_at<const Gather>(self, "self").variant(value_at<GatherDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_gather_add_to_tuning(const trefoil_gather *self,
+                                                       const trefoil_gather_args *args, trefoil_bytes table,
+                                                       trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Gather>(self, "self")
+            .add_to_tuning(value_at<GatherDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -1037,6 +1115,14 @@ extern "C" trefoil_error *trefoil_glu_variant(const trefoil_glu *self, const tre
                                               char **result) {
     return call(__func__, result, [&] {
         return object_at<const Glu>(self, "self").variant(value_at<GluDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_glu_add_to_tuning(const trefoil_glu *self, const trefoil_glu_args *args,
+                                                    trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Glu>(self, "self")
+            .add_to_tuning(value_at<GluDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -1248,6 +1334,15 @@ extern "C" trefoil_error *trefoil_matmul_variant(const trefoil_matmul *self, con
         return object_at<const Matmul>(self, "self").variant(value_at<MatmulDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_matmul_add_to_tuning(const trefoil_matmul *self,
+                                                       const trefoil_matmul_args *args, trefoil_bytes table,
+                                                       trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Matmul>(self, "self")
+            .add_to_tuning(value_at<MatmulDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<MergeDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -1312,6 +1407,15 @@ extern "C" trefoil_error *trefoil_merge_variant(const trefoil_merge *self, const
                                                 char **result) {
     return call(__func__, result, [&] {
         return object_at<const Merge>(self, "self").variant(value_at<MergeDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_merge_add_to_tuning(const trefoil_merge *self,
+                                                      const trefoil_merge_args *args, trefoil_bytes table,
+                                                      trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Merge>(self, "self")
+            .add_to_tuning(value_at<MergeDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -1383,6 +1487,14 @@ extern "C" trefoil_error *trefoil_norm_variant(const trefoil_norm *self, const t
                                                char **result) {
     return call(__func__, result, [&] {
         return object_at<const Norm>(self, "self").variant(value_at<NormDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_norm_add_to_tuning(const trefoil_norm *self, const trefoil_norm_args *args,
+                                                     trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Norm>(self, "self")
+            .add_to_tuning(value_at<NormDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -1480,6 +1592,15 @@ extern "C" trefoil_error *trefoil_projections_variant(const trefoil_projections 
             .variant(value_at<ProjectionsDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_projections_add_to_tuning(const trefoil_projections *self,
+                                                            const trefoil_projections_args *args,
+                                                            trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Projections>(self, "self")
+            .add_to_tuning(value_at<ProjectionsDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<RopeDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -1552,6 +1673,14 @@ extern "C" trefoil_error *trefoil_rope_variant(const trefoil_rope *self, const t
         return object_at<const Rope>(self, "self").variant(value_at<RopeDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_rope_add_to_tuning(const trefoil_rope *self, const trefoil_rope_args *args,
+                                                     trefoil_bytes table, trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Rope>(self, "self")
+            .add_to_tuning(value_at<RopeDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> constexpr EnumInfo enum_info<Scoring>{"trefoil_scoring", 2};
 
@@ -1615,6 +1744,15 @@ extern "C" trefoil_error *trefoil_route_variant(const trefoil_route *self, const
                                                 char **result) {
     return call(__func__, result, [&] {
         return object_at<const Route>(self, "self").variant(value_at<RouteDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_route_add_to_tuning(const trefoil_route *self,
+                                                      const trefoil_route_args *args, trefoil_bytes table,
+                                                      trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Route>(self, "self")
+            .add_to_tuning(value_at<RouteDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 
@@ -1683,6 +1821,15 @@ extern "C" trefoil_error *trefoil_scatter_variant(const trefoil_scatter *self,
         return object_at<const Scatter>(self, "self").variant(value_at<ScatterDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_scatter_add_to_tuning(const trefoil_scatter *self,
+                                                        const trefoil_scatter_args *args, trefoil_bytes table,
+                                                        trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Scatter>(self, "self")
+            .add_to_tuning(value_at<ScatterDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<SoftmaxDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -1746,6 +1893,15 @@ extern "C" trefoil_error *trefoil_softmax_variant(const trefoil_softmax *self,
         return object_at<const Softmax>(self, "self").variant(value_at<SoftmaxDesc::Args>(args, "args"));
     });
 }
+extern "C" trefoil_error *trefoil_softmax_add_to_tuning(const trefoil_softmax *self,
+                                                        const trefoil_softmax_args *args, trefoil_bytes table,
+                                                        trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const Softmax>(self, "self")
+            .add_to_tuning(value_at<SoftmaxDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
+    });
+}
 
 template <> struct Fields<TopKDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {
@@ -1805,6 +1961,15 @@ extern "C" trefoil_error *trefoil_top_k_variant(const trefoil_top_k *self, const
                                                 char **result) {
     return call(__func__, result, [&] {
         return object_at<const TopK>(self, "self").variant(value_at<TopKDesc::Args>(args, "args"));
+    });
+}
+extern "C" trefoil_error *trefoil_top_k_add_to_tuning(const trefoil_top_k *self,
+                                                      const trefoil_top_k_args *args, trefoil_bytes table,
+                                                      trefoil_bytes **result) {
+    return call(__func__, result, [&] {
+        return object_at<const TopK>(self, "self")
+            .add_to_tuning(value_at<TopKDesc::Args>(args, "args"),
+                           value_of<std::span<const std::byte>>(table, "table"));
     });
 }
 

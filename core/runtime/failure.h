@@ -2,8 +2,9 @@
 #pragma once
 
 #include <exception>
+#include <initializer_list>
 #include <new>
-#include <sstream>
+#include <ostream>
 #include <type_traits>
 
 #include "trefoil/error.h"
@@ -17,15 +18,26 @@ struct Failure : std::exception {
     Error error;
 };
 
-template <class... Parts> std::string text(const Parts &...parts) {
-    std::ostringstream stream;
-    stream.imbue(std::locale::classic());
-    (stream << ... << parts);
-    return stream.str();
-}
+/// Refers to anything that a stream can print. With its type erased, all messages share one function.
+struct TextPart {
+    template <class Value>
+    explicit TextPart(const Value &part)
+        : value(&part),
+          print([](std::ostream &stream, const void *at) { stream << *static_cast<const Value *>(at); }) {}
+    explicit TextPart(const char *part)
+        : value(part), print([](std::ostream &stream, const void *at) { stream << static_cast<const char *>(at); }) {}
+
+    const void *value;
+    void (*print)(std::ostream &, const void *);
+};
+
+std::string joined(std::initializer_list<TextPart> parts);
+[[noreturn]] void fail_with(ErrorCode code, std::initializer_list<TextPart> parts);
+
+template <class... Parts> std::string text(const Parts &...parts) { return joined({TextPart(parts)...}); }
 
 template <class... Parts> [[noreturn]] void fail(ErrorCode code, const Parts &...parts) {
-    throw Failure({code, text(parts...)});
+    fail_with(code, {TextPart(parts)...});
 }
 
 /// Refuses a bad argument. The message is only built on failure.

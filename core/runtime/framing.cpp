@@ -42,7 +42,7 @@ class Reader {
 
 std::string digest(std::string_view words) {
     const XXH128_hash_t hash = XXH3_128bits(words.data(), words.size());
-    return text(std::hex, hash.high64, "-", hash.low64);
+    return text(&std::hex, hash.high64, "-", hash.low64);
 }
 
 std::vector<std::byte> Framing::write(std::span<const Bytes> fields) const {

@@ -230,6 +230,9 @@ typedef struct trefoil_device_options {
     /// From Device::export_pack. They are copied, and tried before the cache and the compiler. Those for
     /// other devices or versions are passed over, and a damaged one is refused.
     trefoil_bytes_list packs;
+    /// A table from `trefoil-bench --tune`, which is copied. Ops take the variants that it names. Entries for
+    /// other devices or versions are passed over, and a damaged table is refused.
+    trefoil_bytes tuning;
 } trefoil_device_options;
 trefoil_device_options trefoil_device_options_default(void);
 
@@ -249,6 +252,11 @@ trefoil_error *trefoil_device_open(trefoil_api api, int index,
 trefoil_error *trefoil_device_get_info(const trefoil_device *self, trefoil_device_info **result);
 trefoil_error *trefoil_device_capabilities(const trefoil_device *self, trefoil_capabilities *result);
 trefoil_error *trefoil_device_program_counts(const trefoil_device *self, trefoil_program_counts *result);
+/// How many of the ops created so far took a variant from DeviceOptions::tuning, at any size.
+trefoil_error *trefoil_device_tuned_ops(const trefoil_device *self, int *result);
+/// The device memory that is allocated now: buffers, caches, scratch and the ops' tables. It leaves out
+/// borrowed buffers, programs and a backend's staging memory.
+trefoil_error *trefoil_device_allocated_bytes(const trefoil_device *self, uint64_t *result);
 /// The programs of all ops created so far, for DeviceOptions::packs.
 trefoil_error *trefoil_device_export_pack(const trefoil_device *self, trefoil_bytes **result);
 /// Uninitialised device memory that starts on a 16-byte boundary. Size 0 is allowed.
@@ -462,6 +470,11 @@ trefoil_error *trefoil_attention_encode(const trefoil_attention *self, trefoil_s
 /// The variant that encode would run for these operands.
 trefoil_error *trefoil_attention_variant(const trefoil_attention *self, const trefoil_attention_args *args,
                                          char **result);
+/// Returns `table`, which may be empty, with an entry by which calls like this one take the variant that
+/// was forced on this op, or the library's choice if none was. It is for DeviceOptions::tuning.
+trefoil_error *trefoil_attention_add_to_tuning(const trefoil_attention *self,
+                                               const trefoil_attention_args *args, trefoil_bytes table,
+                                               trefoil_bytes **result);
 
 /// What a device does when it does nothing else.
 typedef struct trefoil_ceilings {
@@ -514,6 +527,9 @@ trefoil_error *trefoil_elementwise_encode(const trefoil_elementwise *self, trefo
                                           const trefoil_elementwise_args *args);
 trefoil_error *trefoil_elementwise_variant(const trefoil_elementwise *self,
                                            const trefoil_elementwise_args *args, char **result);
+trefoil_error *trefoil_elementwise_add_to_tuning(const trefoil_elementwise *self,
+                                                 const trefoil_elementwise_args *args, trefoil_bytes table,
+                                                 trefoil_bytes **result);
 
 /// Image layouts, and the shape of a tensor in each, with C4 = ceil(C / 4).
 typedef uint32_t trefoil_layout;
@@ -551,6 +567,8 @@ trefoil_error *trefoil_reorder_encode(const trefoil_reorder *self, trefoil_strea
                                       const trefoil_reorder_args *args);
 trefoil_error *trefoil_reorder_variant(const trefoil_reorder *self, const trefoil_reorder_args *args,
                                        char **result);
+trefoil_error *trefoil_reorder_add_to_tuning(const trefoil_reorder *self, const trefoil_reorder_args *args,
+                                             trefoil_bytes table, trefoil_bytes **result);
 
 /// docs/weights.md says how each stores its values.
 typedef uint32_t trefoil_weight_type;
@@ -678,6 +696,8 @@ trefoil_error *trefoil_pack_prepare(const trefoil_pack *self, trefoil_stream *st
 trefoil_error *trefoil_pack_encode(const trefoil_pack *self, trefoil_stream *stream,
                                    const trefoil_pack_args *args);
 trefoil_error *trefoil_pack_variant(const trefoil_pack *self, const trefoil_pack_args *args, char **result);
+trefoil_error *trefoil_pack_add_to_tuning(const trefoil_pack *self, const trefoil_pack_args *args,
+                                          trefoil_bytes table, trefoil_bytes **result);
 
 /// The reverse of Pack: writes a container's tensors from packed weights. It leaves their padding as it is.
 typedef struct trefoil_unpack_desc {
@@ -698,6 +718,8 @@ trefoil_error *trefoil_unpack_encode(const trefoil_unpack *self, trefoil_stream 
                                      const trefoil_pack_args *args);
 trefoil_error *trefoil_unpack_variant(const trefoil_unpack *self, const trefoil_pack_args *args,
                                       char **result);
+trefoil_error *trefoil_unpack_add_to_tuning(const trefoil_unpack *self, const trefoil_pack_args *args,
+                                            trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_linear_args {
     trefoil_tensor x; ///< [M, K]
@@ -754,6 +776,8 @@ trefoil_error *trefoil_linear_encode(const trefoil_linear *self, trefoil_stream 
                                      const trefoil_linear_args *args);
 trefoil_error *trefoil_linear_variant(const trefoil_linear *self, const trefoil_linear_args *args,
                                       char **result);
+trefoil_error *trefoil_linear_add_to_tuning(const trefoil_linear *self, const trefoil_linear_args *args,
+                                            trefoil_bytes table, trefoil_bytes **result);
 
 /// The first two axes of x and of out must follow each other in memory.
 typedef struct trefoil_experts_args {
@@ -792,6 +816,8 @@ trefoil_error *trefoil_experts_encode(const trefoil_experts *self, trefoil_strea
                                       const trefoil_experts_args *args);
 trefoil_error *trefoil_experts_variant(const trefoil_experts *self, const trefoil_experts_args *args,
                                        char **result);
+trefoil_error *trefoil_experts_add_to_tuning(const trefoil_experts *self, const trefoil_experts_args *args,
+                                             trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_gather_args {
     trefoil_tensor table; ///< [N, width]
@@ -822,6 +848,8 @@ trefoil_error *trefoil_gather_encode(const trefoil_gather *self, trefoil_stream 
                                      const trefoil_gather_args *args);
 trefoil_error *trefoil_gather_variant(const trefoil_gather *self, const trefoil_gather_args *args,
                                       char **result);
+trefoil_error *trefoil_gather_add_to_tuning(const trefoil_gather *self, const trefoil_gather_args *args,
+                                            trefoil_bytes table, trefoil_bytes **result);
 
 /// Which half goes through the activation.
 typedef uint32_t trefoil_gate;
@@ -882,6 +910,8 @@ trefoil_error *trefoil_glu_prepare(const trefoil_glu *self, trefoil_stream *stre
 trefoil_error *trefoil_glu_encode(const trefoil_glu *self, trefoil_stream *stream,
                                   const trefoil_glu_args *args);
 trefoil_error *trefoil_glu_variant(const trefoil_glu *self, const trefoil_glu_args *args, char **result);
+trefoil_error *trefoil_glu_add_to_tuning(const trefoil_glu *self, const trefoil_glu_args *args,
+                                         trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_kv_cache_desc {
     int layers /* = 1 */; ///< All layers and all sequences of the batch have one length.
@@ -1017,6 +1047,8 @@ trefoil_error *trefoil_matmul_encode(const trefoil_matmul *self, trefoil_stream 
                                      const trefoil_matmul_args *args);
 trefoil_error *trefoil_matmul_variant(const trefoil_matmul *self, const trefoil_matmul_args *args,
                                       char **result);
+trefoil_error *trefoil_matmul_add_to_tuning(const trefoil_matmul *self, const trefoil_matmul_args *args,
+                                            trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_merge_args {
     trefoil_tensor a;     ///< [S, H, Dv]
@@ -1050,6 +1082,8 @@ trefoil_error *trefoil_merge_encode(const trefoil_merge *self, trefoil_stream *s
                                     const trefoil_merge_args *args);
 trefoil_error *trefoil_merge_variant(const trefoil_merge *self, const trefoil_merge_args *args,
                                      char **result);
+trefoil_error *trefoil_merge_add_to_tuning(const trefoil_merge *self, const trefoil_merge_args *args,
+                                           trefoil_bytes table, trefoil_bytes **result);
 
 typedef uint32_t trefoil_norm_kind;
 enum {
@@ -1101,6 +1135,8 @@ trefoil_error *trefoil_norm_prepare(const trefoil_norm *self, trefoil_stream *st
 trefoil_error *trefoil_norm_encode(const trefoil_norm *self, trefoil_stream *stream,
                                    const trefoil_norm_args *args);
 trefoil_error *trefoil_norm_variant(const trefoil_norm *self, const trefoil_norm_args *args, char **result);
+trefoil_error *trefoil_norm_add_to_tuning(const trefoil_norm *self, const trefoil_norm_args *args,
+                                          trefoil_bytes table, trefoil_bytes **result);
 
 extern const size_t trefoil_projections_max_outputs;
 
@@ -1157,6 +1193,9 @@ trefoil_error *trefoil_projections_encode(const trefoil_projections *self, trefo
                                           const trefoil_projections_args *args);
 trefoil_error *trefoil_projections_variant(const trefoil_projections *self,
                                            const trefoil_projections_args *args, char **result);
+trefoil_error *trefoil_projections_add_to_tuning(const trefoil_projections *self,
+                                                 const trefoil_projections_args *args, trefoil_bytes table,
+                                                 trefoil_bytes **result);
 
 typedef struct trefoil_rope_args {
     trefoil_tensor q; ///< [S, H, D]
@@ -1203,6 +1242,8 @@ trefoil_error *trefoil_rope_prepare(const trefoil_rope *self, trefoil_stream *st
 trefoil_error *trefoil_rope_encode(const trefoil_rope *self, trefoil_stream *stream,
                                    const trefoil_rope_args *args);
 trefoil_error *trefoil_rope_variant(const trefoil_rope *self, const trefoil_rope_args *args, char **result);
+trefoil_error *trefoil_rope_add_to_tuning(const trefoil_rope *self, const trefoil_rope_args *args,
+                                          trefoil_bytes table, trefoil_bytes **result);
 
 typedef uint32_t trefoil_scoring;
 enum {
@@ -1238,6 +1279,8 @@ trefoil_error *trefoil_route_encode(const trefoil_route *self, trefoil_stream *s
                                     const trefoil_route_args *args);
 trefoil_error *trefoil_route_variant(const trefoil_route *self, const trefoil_route_args *args,
                                      char **result);
+trefoil_error *trefoil_route_add_to_tuning(const trefoil_route *self, const trefoil_route_args *args,
+                                           trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_scatter_args {
     trefoil_tensor x;       ///< [rows, width], or [rows, heads, width]
@@ -1268,6 +1311,8 @@ trefoil_error *trefoil_scatter_encode(const trefoil_scatter *self, trefoil_strea
                                       const trefoil_scatter_args *args);
 trefoil_error *trefoil_scatter_variant(const trefoil_scatter *self, const trefoil_scatter_args *args,
                                        char **result);
+trefoil_error *trefoil_scatter_add_to_tuning(const trefoil_scatter *self, const trefoil_scatter_args *args,
+                                             trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_softmax_args {
     trefoil_tensor x;   ///< [rows, width]
@@ -1295,6 +1340,8 @@ trefoil_error *trefoil_softmax_encode(const trefoil_softmax *self, trefoil_strea
                                       const trefoil_softmax_args *args);
 trefoil_error *trefoil_softmax_variant(const trefoil_softmax *self, const trefoil_softmax_args *args,
                                        char **result);
+trefoil_error *trefoil_softmax_add_to_tuning(const trefoil_softmax *self, const trefoil_softmax_args *args,
+                                             trefoil_bytes table, trefoil_bytes **result);
 
 typedef struct trefoil_top_k_args {
     trefoil_tensor x;       ///< [rows, width]
@@ -1323,6 +1370,8 @@ trefoil_error *trefoil_top_k_encode(const trefoil_top_k *self, trefoil_stream *s
                                     const trefoil_top_k_args *args);
 trefoil_error *trefoil_top_k_variant(const trefoil_top_k *self, const trefoil_top_k_args *args,
                                      char **result);
+trefoil_error *trefoil_top_k_add_to_tuning(const trefoil_top_k *self, const trefoil_top_k_args *args,
+                                           trefoil_bytes table, trefoil_bytes **result);
 
 // These link only if the vulkan backend is built. docs/interop.md has the rules.
 struct VkInstance_T;
