@@ -47,7 +47,7 @@ foreach(api vulkan opencl cuda)
 endforeach()
 
 add_catch_program(trefoil-host-tests host Catch2::Catch2WithMain)
-add_labelled_test(host host trefoil-host-tests)
+add_labelled_test(host host trefoil-host-tests --rng-seed ${TREFOIL_TEST_SEED})
 
 add_executable(trefoil-example example.cpp)
 target_compile_options(trefoil-example PRIVATE -fno-exceptions -fno-rtti)

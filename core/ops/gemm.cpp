@@ -198,9 +198,8 @@ std::optional<ProductKernel> matrix_kernel(const Capabilities &capabilities, con
         if (too_much_shared && block.subgroups_m > 2) {
             block.subgroups_m /= 2;
             block.groups_per_unit *= 2;
-        } else if (too_much_shared && block.stages > 1 && product.packed == nullptr &&
-                   capabilities.ptx == 0) {
-            block.stages = 1; // With cooperative matrices, long steps gain more than a second barrier costs.
+        } else if (too_much_shared && block.stages > 1 && product.packed == nullptr) {
+            block.stages = 1; // Long steps gain more than a second barrier costs.
         } else if (too_much_shared && block.step > (product.packed != nullptr ? 64 : 32)) {
             block.step /= 2;
         } else if (!too_wide && block.tiles_n > std::max(least_n, block.tiles_m)) {

@@ -14,7 +14,7 @@
 #define MATRICES (1 + GATED)
 #define BLOCK_OUTPUTS (BLOCK_N / MATRICES)
 // Workgroups sweep bands of this many blocks of x, so that those which run together share operands in L2.
-#define BAND (PACKED == 1 ? 16 : MIN_OF(16, 1024 / BLOCK_M))
+#define BAND (PACKED == 1 ? 16 : MIN_OF(16, 2048 / BLOCK_M))
 
 // A step of an operand with `extent` rows in the block. Its slots are in the order of a dense operand's
 // memory.

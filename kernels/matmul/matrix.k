@@ -46,28 +46,55 @@ STRUCT(Inputs) {
     Raw item[X_ITEMS];
 };
 
-FN Weights fetch_weights(CTX, Block block, int step) {
+#if PACKED
+FN Weights fetch_weights(CTX, Block block, int step, bool inside) {
     Weights weights;
     EACH(i, W_ITEMS) {
 #if W_DIRECT
         weights.item[i] = load_chunk(
             cursor_at(own_tile(PASS, block, FIRST_TILE_N + i / STEP_CHUNKS), step * STEP_CHUNKS, LANE),
             i % STEP_CHUNKS, SUBGROUPS_M == 1);
-#elif PACKED
+#else
         weights.item[i] = load_chunk(
             cursor_at(own_tile(PASS, block, SLOT(i, W_SLOTS) / 32), step, SLOT(i, W_SLOTS) % 32), 0, true);
-#else
-        weights.item[i] = fetch_w(PASS, block, step, i);
 #endif
     }
     return weights;
 }
 
-FN Inputs fetch_inputs(CTX, Block block, int step) {
+FN Inputs fetch_inputs(CTX, Block block, int step, bool inside) {
     Inputs inputs;
     EACH(i, X_ITEMS) { inputs.item[i] = fetch_x(PASS, block, step, i); }
     return inputs;
 }
+
+FN bool is_inside(CTX, Block block, int step) { return false; }
+#else
+FN Weights fetch_weights(CTX, Block block, int step, bool inside) {
+    Weights weights;
+    EACH(i, W_ITEMS) {
+        Source source = w_source(PASS, block, step, i);
+        weights.item[i] = fetch_octet(source.at, 0, inside ? 8 : source.width, W_TYPE);
+    }
+    return weights;
+}
+
+FN Inputs fetch_inputs(CTX, Block block, int step, bool inside) {
+    Inputs inputs;
+    EACH(i, X_ITEMS) {
+        Source source = x_source(PASS, block, step, i);
+        inputs.item[i] = fetch_octet(source.at, 0, inside ? 8 : source.width, X_TYPE);
+    }
+    return inputs;
+}
+
+// Whether every slot of a step lies inside both operands. One branch on this costs far less than a
+// condition for each load.
+FN bool is_inside(CTX, Block block, int step) {
+    return X_OCTETS % THREADS == 0 && W_SLOTS % THREADS == 0 && block.row + BLOCK_M <= args.m &&
+           block.column + BLOCK_N <= args.n && STEP * (step + 1) <= K;
+}
+#endif
 
 FN void stage_step(CTX, int stage, Inputs inputs, Weights weights) {
     EACH(i, X_ITEMS) {
@@ -132,13 +159,13 @@ FN Sums multiply_step(CTX, Sums sums, int stage, Weights weights) {
 FN Sums multiply(CTX, Block block, int first, int end) {
     Sums sums = zero_sums();
 #if PACKED
-    Weights weights = fetch_weights(PASS, block, first);
+    Weights weights = fetch_weights(PASS, block, first, false);
     wait_for_previous();
 #else
     wait_for_previous();
-    Weights weights = fetch_weights(PASS, block, first);
+    Weights weights = fetch_weights(PASS, block, first, false);
 #endif
-    Inputs inputs = fetch_inputs(PASS, block, first);
+    Inputs inputs = fetch_inputs(PASS, block, first, false);
     NO_UNROLL for (int step = first; step < end; step++) {
         int stage = (step & (STAGES - 1)) * STAGE;
         if (STAGES == 1) {
@@ -147,8 +174,14 @@ FN Sums multiply(CTX, Block block, int first, int end) {
         stage_step(PASS, stage, inputs, weights);
         Weights current = weights;
         // Before the barrier, or the compiler moves these loads down to where they are used.
-        inputs = fetch_inputs(PASS, block, min(step + 1, end - 1));
-        weights = fetch_weights(PASS, block, min(step + 1, end - 1));
+        int next = min(step + 1, end - 1);
+        if (is_inside(PASS, block, next)) {
+            inputs = fetch_inputs(PASS, block, next, true);
+            weights = fetch_weights(PASS, block, next, true);
+        } else {
+            inputs = fetch_inputs(PASS, block, next, false);
+            weights = fetch_weights(PASS, block, next, false);
+        }
         sync();
         sums = multiply_step(PASS, sums, stage, current);
     }

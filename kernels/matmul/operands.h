@@ -30,12 +30,20 @@ FN Source w_source(CTX, Block block, int step, int i) {
                      i);
 }
 
+// Rows past an operand give sums that are never stored. If they read its start, all of a thread's loads share
+// one condition.
+FN Raw fetch_slot(CTX, Source source, ptr operand, int step, int transposed, int type) {
+    if (ALIGNED == 1 && transposed == 0) {
+        int width = K - STEP * step - 8 * (THREAD % (STEP / 8));
+        return fetch_octet(source.width > 0 ? source.at : operand, 0, width, type);
+    }
+    return fetch_octet(source.at, 0, source.width, type);
+}
+
 FN Raw fetch_x(CTX, Block block, int step, int i) {
-    Source source = x_source(PASS, block, step, i);
-    return fetch_octet(source.at, 0, source.width, X_TYPE);
+    return fetch_slot(PASS, x_source(PASS, block, step, i), block.x, step, X_TRANSPOSED, X_TYPE);
 }
 
 FN Raw fetch_w(CTX, Block block, int step, int i) {
-    Source source = w_source(PASS, block, step, i);
-    return fetch_octet(source.at, 0, source.width, W_TYPE);
+    return fetch_slot(PASS, w_source(PASS, block, step, i), block.w, step, W_TRANSPOSED, W_TYPE);
 }

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import warnings
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import torch  # type: ignore[import-not-found]
@@ -16,6 +18,7 @@ from torch.nn.attention.bias import causal_lower_right  # type: ignore[import-no
 from torch.nn.functional import scaled_dot_product_attention  # type: ignore[import-not-found]
 
 PEERS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention": SDPBackend.FLASH_ATTENTION}
+VERSION = f"in PyTorch {torch.__version__}"
 KNOWN_KEYS = {"batch", "q", "kv", "heads", "kv_heads", "dim", "dim_v", "v_in_k", "causal", "lse"}
 # As in chain.cpp, so that inputs miss the cache equally.
 ROTATED_BYTES = 768e6
@@ -100,19 +103,27 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to trefoil-bench.")
     parser.add_argument("--binary", default="trefoil-bench")
     parser.add_argument("--suite", type=Path, default=Path(__file__).with_name("attention.txt"))
+    parser.add_argument("--json", action="store_true", help="print trefoil-bench's JSON, with the peers in it")
     options, others = parser.parse_known_args()
     if not torch.cuda.is_available():
         parser.error("PyTorch finds no CUDA device")
     command = [options.binary, "--suite", options.suite, "--json", *others]
     bench = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    results: dict[str, dict[str, float]] = {}
-    for row in json.loads(bench.stdout or "[]"):
-        results.setdefault(row["problem"], {})[row["device"]] = row["microseconds"]
-
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, microseconds")
-    for problem, times in results.items():
-        columns = (f"{name} {time:.1f}" for name, time in (times | time_peers(problem)).items())
-        print(problem, *columns, sep=" | ", flush=True)
+    rows = json.loads(bench.stdout or "[]")
+    if not options.json:
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, microseconds")
+    for problem, group in groupby(rows, itemgetter("problem")):
+        devices = {row["device"]: row for row in group}
+        peers = time_peers(problem)
+        if not options.json:
+            times = {device: row["microseconds"] for device, row in devices.items()} | peers
+            print(problem, *(f"{name} {time:.1f}" for name, time in times.items()), sep=" | ", flush=True)
+        elif "cuda" in devices:
+            devices["cuda"]["peers"] = [
+                {"name": name, "version": VERSION, "microseconds": time} for name, time in peers.items()
+            ]
+    if options.json:
+        print(json.dumps(rows, indent=2))
     return bench.returncode
 
 

@@ -173,6 +173,9 @@ int diff(int argc, char **argv) {
         }
         compare_runs(problem, run_everywhere(problem, devices, options), options.variant == "all", *report);
     });
+    for (const Device &device : devices) {
+        line.report_tuning(device);
+    }
     return report.value().finish();
 }
 

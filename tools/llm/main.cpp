@@ -132,6 +132,7 @@ Json summary(const DeviceInfo &info, const Outcome &outcome, const Outcome &firs
     const double distance = logit_distance(first, outcome, options.bench ? 2 : same + 1);
     return {{"device", tools::label_of(info)},
             {"name", info.name},
+            {"driver", info.driver},
             {"tokens", outcome.tokens},
             {"prefill_tokens", options.bench ? options.prefill : prompt},
             {"prefill_ms", outcome.prefill_seconds * 1e3},
@@ -226,10 +227,11 @@ int run(int argc, char **argv) {
                                        [&](int done) { show_progress(device.info(), done, config.layers); });
         const tools::Stopwatch creating;
         const Ops ops = create_ops(device, model, options.draft);
+        const double creating_seconds = creating.seconds();
         if (options.bench) {
             fmt::print(stderr,
                        "uploading and packing its matrices took {:.2f} s, and creating its ops {:.2f} s\n",
-                       model.packing_seconds, creating.seconds());
+                       model.packing_seconds, creating_seconds);
         }
         line.report_tuning(device);
         Decoder decoder(device, model, ops);
@@ -244,6 +246,8 @@ int run(int argc, char **argv) {
         rows.back()["programs"] = {{"compiled", device.program_counts().compiled},
                                    {"from_disk", device.program_counts().from_disk},
                                    {"from_pack", device.program_counts().from_pack}};
+        rows.back()["packing_seconds"] = model.packing_seconds;
+        rows.back()["creating_seconds"] = creating_seconds;
         rows.back()["tuned_ops"] = device.tuned_ops();
         rows.back()["bytes"] = memory_use(device, model, decoder.cache());
         if (options.timeline) {

@@ -8,6 +8,7 @@ namespace trefoil::tools {
 
 struct PeerTiming {
     std::string name;
+    std::string version;
     double seconds = 0;
     Array result;
 };
