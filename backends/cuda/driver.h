@@ -75,18 +75,10 @@ inline void check(CUresult result, const char *call) {
 /// Makes a context current for a scope, and leaves the engine's own as it was.
 class Current {
   public:
-    // If this fails, so do the calls in its scope, and they report it.
-    explicit Current(CUcontext context) : pushed_(driver().cuCtxPushCurrent(context) == CUDA_SUCCESS) {}
+    explicit Current(CUcontext context) { TREFOIL_CUDA_CALL(cuCtxPushCurrent, context); }
     Current(const Current &) = delete;
     Current &operator=(const Current &) = delete;
-    ~Current() {
-        if (pushed_) {
-            driver().cuCtxPopCurrent(nullptr);
-        }
-    }
-
-  private:
-    bool pushed_;
+    ~Current() { driver().cuCtxPopCurrent(nullptr); }
 };
 
 /// Owns a driver object of a context.
@@ -97,8 +89,11 @@ template <class Handle, auto destroy> class Owned {
     Owned &operator=(const Owned &) = delete;
     ~Owned() {
         if (handle) {
-            const Current current(context_);
+            const bool pushed = driver().cuCtxPushCurrent(context_) == CUDA_SUCCESS;
             (driver().*destroy)(handle);
+            if (pushed) {
+                driver().cuCtxPopCurrent(nullptr);
+            }
         }
     }
 

@@ -34,6 +34,13 @@ void bind(cl_kernel kernel, const Dispatch &dispatch) {
 class OpenclQueue final : public Queue {
   public:
     explicit OpenclQueue(OwnedQueue queue) : queue_(std::move(queue)) {}
+    OpenclQueue(const OpenclQueue &) = delete;
+    OpenclQueue &operator=(const OpenclQueue &) = delete;
+    ~OpenclQueue() override {
+        if (!staged_.empty()) {
+            driver().clFinish(queue_.get());
+        }
+    }
 
     void dispatch(const Dispatch &dispatch) override {
         const auto &program = *static_cast<const OpenclProgram *>(dispatch.program);
@@ -71,8 +78,8 @@ class OpenclQueue final : public Queue {
             from = staged_.emplace_back(from.begin(), from.end());
             staged_bytes_ += from.size();
         }
-        TREFOIL_OPENCL_CALL(clEnqueueWriteBuffer, queue_.get(), buffer_of(to), CL_FALSE, to.offset,
-                            from.size(), from.data(), 0, nullptr, nullptr);
+        TREFOIL_OPENCL_CALL(clEnqueueWriteBuffer, queue_.get(), buffer_of(to), staged ? CL_FALSE : CL_TRUE,
+                            to.offset, from.size(), from.data(), 0, nullptr, nullptr);
         if (!staged) {
             finish();
         }

@@ -74,9 +74,11 @@ class VmaBackedAllocator final : public Allocator {
         }
         auto memory = std::make_unique<Allocation>(allocator_);
         VmaAllocationInfo found{};
-        check(vmaCreateBufferWithAlignment(allocator_, &buffer, &wanted, alignment, &memory->buffer,
+        VkBuffer made = VK_NULL_HANDLE;
+        check(vmaCreateBufferWithAlignment(allocator_, &buffer, &wanted, alignment, &made,
                                            &memory->allocation, &found),
               "vmaCreateBuffer");
+        memory->buffer = made;
         memory->mapped = static_cast<std::byte *>(found.pMappedData);
         memory->origin = context_.address_of(memory->buffer);
         return memory;

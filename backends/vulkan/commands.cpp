@@ -14,7 +14,7 @@ const VulkanMemory &memory_of(Address address) { return *static_cast<const Vulka
 Commands::Commands(const Context &context) : context_(context), pool_(context) {
     const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                        .queueFamilyIndex = *context.adapter->family};
-    TREFOIL_VULKAN_CALL(vkCreateCommandPool, &pool, nullptr, &pool_.handle);
+    TREFOIL_VULKAN_CREATE(pool_, vkCreateCommandPool, &pool);
     const VkCommandBufferAllocateInfo buffer{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                              .commandPool = pool_.handle,
                                              .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,

@@ -50,11 +50,21 @@ template <class Handle, auto destroy> class Owned {
     Owned &operator=(const Owned &) = delete;
     ~Owned() { (context_.calls.*destroy)(context_.device, handle, nullptr); }
 
+    /// Calls a vkCreate function. One that fails may leave anything in its result.
+    template <class Function, class... Args> void create(const char *call, Function function, Args... args) {
+        Handle made = VK_NULL_HANDLE;
+        check((context_.calls.*function)(context_.device, args..., nullptr, &made), call);
+        handle = made;
+    }
+
     Handle handle = VK_NULL_HANDLE;
 
   private:
     const Context &context_;
 };
+
+#define TREFOIL_VULKAN_CREATE(owned, function, ...)                                                          \
+    (owned).create(#function, &VolkDeviceTable::function, __VA_ARGS__)
 
 /// Calls a device function of the `context_` in scope.
 #define TREFOIL_VULKAN_CALL(function, ...)                                                                   \

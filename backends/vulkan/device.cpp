@@ -42,13 +42,13 @@ class VulkanDevice final : public DeviceInContext {
         const VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                                 .pushConstantRangeCount = 1,
                                                 .pPushConstantRanges = &range};
-        TREFOIL_VULKAN_CALL(vkCreatePipelineLayout, &layout, nullptr, &program->layout.handle);
+        TREFOIL_VULKAN_CREATE(program->layout, vkCreatePipelineLayout, &layout);
 
         Owned<VkShaderModule, &VolkDeviceTable::vkDestroyShaderModule> module(context_);
         const VkShaderModuleCreateInfo code{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                             .codeSize = binary.size(),
                                             .pCode = reinterpret_cast<const uint32_t *>(binary.data())};
-        TREFOIL_VULKAN_CALL(vkCreateShaderModule, &code, nullptr, &module.handle);
+        TREFOIL_VULKAN_CREATE(module, vkCreateShaderModule, &code);
 
         VkComputePipelineCreateInfo pipeline{
             .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -64,8 +64,7 @@ class VulkanDevice final : public DeviceInContext {
             pipeline.stage.pNext = &width;
             pipeline.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
         }
-        TREFOIL_VULKAN_CALL(vkCreateComputePipelines, VK_NULL_HANDLE, 1, &pipeline, nullptr,
-                            &program->pipeline.handle);
+        TREFOIL_VULKAN_CREATE(program->pipeline, vkCreateComputePipelines, VK_NULL_HANDLE, 1, &pipeline);
         return program;
     }
 

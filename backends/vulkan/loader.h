@@ -33,9 +33,16 @@ VolkDeviceTable device_calls(const Instance &instance, VkDevice device);
 template <class Item, class Function, class... Args>
 std::vector<Item> enumerate(const Item &blank, Function function, Args... args) {
     uint32_t count = 0;
-    function(args..., &count, nullptr);
+    const auto query = [&](Item *items) {
+        if constexpr (std::is_void_v<decltype(function(args..., &count, items))>) {
+            function(args..., &count, items);
+        } else {
+            check(function(args..., &count, items), "a Vulkan query");
+        }
+    };
+    query(nullptr);
     std::vector<Item> items(count, blank);
-    function(args..., &count, items.data());
+    query(items.data());
     items.resize(count);
     return items;
 }

@@ -22,9 +22,9 @@ constexpr std::size_t max_staging = 1 << 24;
 constexpr std::chrono::milliseconds polling_time{20};
 
 struct Batch {
-    explicit Batch(const Context &context_) : commands(context_), done(context_) {
+    explicit Batch(const Context &context) : commands(context), done(context) {
         const VkFenceCreateInfo info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-        TREFOIL_VULKAN_CALL(vkCreateFence, &info, nullptr, &done.handle);
+        TREFOIL_VULKAN_CREATE(done, vkCreateFence, &info);
     }
 
     Commands commands;
@@ -39,7 +39,14 @@ class VulkanQueue final : public Queue {
         const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                          .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                          .queryCount = 2};
-        TREFOIL_VULKAN_CALL(vkCreateQueryPool, &info, nullptr, &timestamps_.handle);
+        TREFOIL_VULKAN_CREATE(timestamps_, vkCreateQueryPool, &info);
+    }
+    VulkanQueue(const VulkanQueue &) = delete;
+    VulkanQueue &operator=(const VulkanQueue &) = delete;
+    ~VulkanQueue() override {
+        for (const auto &batch : pending_) {
+            context_.calls.vkWaitForFences(context_.device, 1, &batch->done.handle, VK_TRUE, UINT64_MAX);
+        }
     }
 
     void dispatch(const Dispatch &dispatch) override {
@@ -177,13 +184,17 @@ class VulkanQueue final : public Queue {
     }
 
     [[nodiscard]] VkResult oldest_status() const {
-        return context_.calls.vkGetFenceStatus(context_.device, pending_.front()->done.handle);
+        const VkResult status =
+            context_.calls.vkGetFenceStatus(context_.device, pending_.front()->done.handle);
+        check(status, "vkGetFenceStatus");
+        return status;
     }
 
     void retire_oldest() {
-        TREFOIL_VULKAN_CALL(vkResetFences, 1, &pending_.front()->done.handle);
-        idle_.push_back(std::move(pending_.front()));
+        auto batch = std::move(pending_.front());
         pending_.pop_front();
+        TREFOIL_VULKAN_CALL(vkResetFences, 1, &batch->done.handle);
+        idle_.push_back(std::move(batch));
     }
 
     /// Host memory for a transfer. No pending command uses it, since each transfer waits.

@@ -18,9 +18,9 @@ TREFOIL_KERNEL_ARGS(CeilingArgs, CEILING_ARGS);
 template <class Run> double best_rate(StreamState &stream, Run run) {
     constexpr double long_enough = 0.02;
     const auto time = [&](int64_t units) {
-        stream.ordered_queue().start_timer();
+        stream.start_timer();
         run(units);
-        return stream.ordered_queue().stop_timer();
+        return stream.stop_timer();
     };
     time(1); // Some drivers compile at the first launch.
     int64_t units = 1;

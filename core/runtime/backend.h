@@ -95,7 +95,8 @@ class Replay {
     virtual ~Replay() = default;
 };
 
-/// Commands in order, from one thread at a time, which need not be the same thread each time.
+/// Commands in order, from one thread at a time, which need not be the same thread each time. After a failure
+/// it only gets end_recording and finish. Its destructor waits for whatever a failed finish left running.
 class Queue {
   public:
     virtual ~Queue() = default;

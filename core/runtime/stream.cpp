@@ -65,7 +65,7 @@ Status Stream::fill(const Tensor &to, uint32_t pattern) {
 }
 
 Status Stream::submit() {
-    return guarded("submit", [&] { live(state_).ordered_queue().submit(); });
+    return guarded("submit", [&] { live(state_).submit(); });
 }
 
 Status Stream::finish() {
@@ -92,20 +92,11 @@ Status Stream::replay(const Recording &recording) {
 }
 
 Status Stream::start_timer() {
-    return guarded("start_timer", [&] {
-        live(state_).ordered_queue().start_timer();
-        state_->timing = true;
-    });
+    return guarded("start_timer", [&] { live(state_).start_timer(); });
 }
 
 Result<double> Stream::stop_timer() {
-    return guarded("stop_timer", [&] {
-        require(live(state_).timing, "the timer was not started");
-        const double seconds = state_->ordered_queue().stop_timer();
-        state_->timing = false;
-        state_->release();
-        return seconds;
-    });
+    return guarded("stop_timer", [&] { return live(state_).stop_timer(); });
 }
 
 } // namespace trefoil

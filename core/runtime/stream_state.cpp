@@ -17,6 +17,29 @@ bool touches(std::span<const Usage> earlier, const Usage &later, bool reads_too)
 
 } // namespace
 
+template <class Call> void StreamState::on_queue(Call call) {
+    if (failure_) {
+        fail(failure_->code, "the stream has failed, so destroy it: ", failure_->message);
+    }
+    try {
+        call();
+    } catch (const Failure &failure) {
+        if (failure.error.code != ErrorCode::unsupported) {
+            failure_ = failure.error;
+        }
+        throw;
+    } catch (const std::bad_alloc &) {
+        failure_ = {ErrorCode::out_of_memory, "host memory"};
+        throw;
+    }
+}
+
+template <class Call> void StreamState::in_order(Call call) {
+    require_not_recording();
+    last_dispatch_ = 0;
+    on_queue(call);
+}
+
 StreamState::StreamState(std::shared_ptr<DeviceState> device, std::unique_ptr<Queue> borrowed)
     : device_(std::move(device)), borrowed_(borrowed != nullptr),
       counters_(device_->allocate(counter_count * sizeof(int32_t))),
@@ -25,11 +48,11 @@ StreamState::StreamState(std::shared_ptr<DeviceState> device, std::unique_ptr<Qu
 }
 
 StreamState::~StreamState() {
-    // There is nobody to report a failure to, and after one the device no longer uses the memory.
+    // There is nobody to report a failure to.
     if (recording_) {
         (void)guarded("stream", [&] { end_recording(); });
     }
-    (void)guarded("stream", [&] { finish(); });
+    (void)guarded("stream", [&] { queue_->finish(); });
 }
 
 void StreamState::require_not_recording() const {
@@ -66,7 +89,7 @@ void StreamState::order(std::span<const Usage> usages) {
         return touches(since_barrier_, usage, usage.use == Use::write);
     };
     if (since_barrier_.size() > max_tracked_usages || std::ranges::any_of(usages, hazard)) {
-        queue_->barrier();
+        on_queue([&] { queue_->barrier(); });
         forget_usages();
     }
     since_barrier_.insert(since_barrier_.end(), usages.begin(), usages.end());
@@ -88,51 +111,69 @@ void StreamState::dispatch(const Kernel &kernel, int64_t groups, const Arguments
     const bool start_early = device_->capabilities.dependent_launch && last_dispatch_ > 0 &&
                              std::ranges::none_of(arguments.usages(), too_early);
     order(arguments.usages());
-    queue_->dispatch(
-        {kernel.program, static_cast<int>(groups), arguments.addresses(), arguments.values(), start_early});
+    on_queue([&] {
+        queue_->dispatch({kernel.program, static_cast<int>(groups), arguments.addresses(), arguments.values(),
+                          start_early});
+    });
     last_dispatch_ = arguments.usages().size();
 }
 
 void StreamState::copy(const Span &to, const Span &from) {
     if (to.bytes > 0) {
         order(std::array{Usage{to, Use::write}, Usage{from, Use::read}});
-        queue_->copy(to.start, from.start, to.bytes);
+        on_queue([&] { queue_->copy(to.start, from.start, to.bytes); });
     }
 }
 
 void StreamState::fill(const Span &to, uint32_t pattern) {
     if (to.bytes > 0) {
         order(std::array{Usage{to, Use::write}});
-        queue_->fill(to.start, to.bytes, pattern);
+        on_queue([&] { queue_->fill(to.start, to.bytes, pattern); });
     }
-}
-
-Queue &StreamState::ordered_queue() {
-    require_not_recording();
-    last_dispatch_ = 0;
-    return *queue_;
 }
 
 void StreamState::upload(const Span &to, std::span<const std::byte> from) {
-    Queue &queue = ordered_queue();
-    if (!from.empty()) {
-        keep(to.start.memory);
-        queue.upload(to.start, from);
-    }
+    in_order([&] {
+        if (!from.empty()) {
+            keep(to.start.memory);
+            queue_->upload(to.start, from);
+        }
+    });
 }
 
 void StreamState::download(std::span<std::byte> to, const Span &from) {
     if (to.empty()) {
         finish();
-    } else {
-        ordered_queue().download(to, from.start);
-        release();
+        return;
     }
+    in_order([&] {
+        keep(from.start.memory); // If this fails, the copy may still be running.
+        queue_->download(to, from.start);
+    });
+    release();
+}
+
+void StreamState::submit() {
+    in_order([&] { queue_->submit(); });
 }
 
 void StreamState::finish() {
-    ordered_queue().finish();
+    in_order([&] { queue_->finish(); });
     release();
+}
+
+void StreamState::start_timer() {
+    in_order([&] { queue_->start_timer(); });
+    timing_ = true;
+}
+
+double StreamState::stop_timer() {
+    require(timing_, "the timer was not started");
+    double seconds = 0;
+    in_order([&] { seconds = queue_->stop_timer(); });
+    timing_ = false;
+    release();
+    return seconds;
 }
 
 void StreamState::release() {
@@ -145,7 +186,7 @@ void StreamState::begin_recording(const std::function<void(Queue &)> &begin) {
     auto recording = std::make_shared<RecordingState>();
     recording->device = device_;
     recording->stream = weak_from_this();
-    begin(ordered_queue());
+    in_order([&] { begin(*queue_); });
     recording_ = std::move(recording);
     forget_usages();
 }
@@ -154,12 +195,15 @@ std::shared_ptr<RecordingState> StreamState::end_recording() {
     require(recording_ != nullptr, "the stream is not recording");
     auto recording = std::move(recording_);
     forget_usages();
-    recording->replay = ordered_queue().end_recording();
+    if (failure_) {
+        queue_->end_recording(); // It lacks a command, but has to end.
+    }
+    on_queue([&] { recording->replay = queue_->end_recording(); });
     return recording;
 }
 
 void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
-    Queue &queue = ordered_queue();
+    require_not_recording();
     require(recording->stream.lock().get() == this, "the recording was made on another stream");
     require(recording->replay != nullptr,
             "the recording lies in the engine's command buffer, so the engine submits it");
@@ -170,7 +214,7 @@ void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
     if (std::ranges::find(replaying_, recording) == replaying_.end()) {
         replaying_.push_back(recording);
     }
-    queue.replay(*recording->replay);
+    in_order([&] { queue_->replay(*recording->replay); });
 }
 
 } // namespace trefoil::detail

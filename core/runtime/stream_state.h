@@ -110,14 +110,19 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     std::shared_ptr<RecordingState> end_recording();
     void replay(const std::shared_ptr<RecordingState> &recording);
 
-    /// The queue, for a call that is ordered against all others and cannot be recorded.
-    Queue &ordered_queue();
+    void submit();
+    void start_timer();
+    double stop_timer();
+
     /// Lets go of what queued work used. Only right once the queue is idle.
     void release();
 
-    bool timing = false;
-
   private:
+    /// Calls the queue. Once that has failed, commands that it took may be lost, so every later call fails
+    /// too.
+    template <class Call> void on_queue(Call call);
+    /// The same for a call that is ordered against all others and cannot be recorded.
+    template <class Call> void in_order(Call call);
     /// Keeps the next command's memory alive, and puts a barrier before it if it needs one.
     void order(std::span<const Usage> usages);
     void keep(Memory *memory);
@@ -134,8 +139,10 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     std::unique_ptr<Queue> queue_;
 
     std::vector<Usage> since_barrier_;
-    std::size_t last_dispatch_ =
-        0; ///< How many of those, at the end, are the last command's, if it was a dispatch.
+    /// How many of those, at the end, are the last command's, if it was a dispatch.
+    std::size_t last_dispatch_ = 0;
+    bool timing_ = false;
+    std::optional<Error> failure_;
 };
 
 } // namespace trefoil::detail

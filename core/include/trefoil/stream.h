@@ -27,6 +27,7 @@ class Recording {
 
 /// An ordered queue of work, used by one thread at a time. Results are as if each call ran after the
 /// one before. Two streams are not ordered: finish one before the other uses its results.
+/// If the driver fails in its queue, earlier work may be lost, so the stream refuses all later work too.
 class Stream {
   public:
     [[nodiscard]] static Result<Stream> create(const Device &device);
