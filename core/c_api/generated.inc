@@ -40,6 +40,7 @@ template <> struct Fields<Capabilities> {
         visit("workgroup_ordering", c.workgroup_ordering, cpp.workgroup_ordering);
         visit("dependent_launch", c.dependent_launch, cpp.dependent_launch);
         visit("ptx", c.ptx, cpp.ptx);
+        visit("batch_invariant", c.batch_invariant, cpp.batch_invariant);
     }
 };
 extern "C" trefoil_capabilities trefoil_capabilities_default() {
@@ -181,6 +182,7 @@ template <> struct Fields<DeviceOptions> {
         visit("cache_bytes", c.cache_bytes, cpp.cache_bytes);
         visit("packs", c.packs, cpp.packs);
         visit("tuning", c.tuning, cpp.tuning);
+        visit("batch_invariant", c.batch_invariant, cpp.batch_invariant);
     }
 };
 extern "C" trefoil_device_options trefoil_device_options_default() {

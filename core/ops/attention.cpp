@@ -59,7 +59,7 @@ template <> class Planner<AttentionDesc> : public Plan {
         }
         const int64_t units =
             desc.kv_heads * (desc.ragged ? rows / block.rows + batch : batch * ceil_div(rows, block.rows));
-        const int64_t rest = units % filling_groups(block);
+        const int64_t rest = capabilities_.batch_invariant ? 0 : units % filling_groups(block);
         values.splits = rest == 0 ? 1
                                   : std::max<int64_t>(1, std::min(filling_groups(block) / rest,
                                                                   ceil_div(values.keys, block.min_run)));
@@ -84,7 +84,8 @@ template <> class Planner<AttentionDesc> : public Plan {
             const int64_t surveyed = units / (values.mask_strides[1] == 0 ? desc.kv_heads : 1);
             const bool pays = block.survey == Survey::launch ||
                               units * values.keys > filling_groups(block) * own_survey_keys;
-            if (pays && surveyed <= most_surveyed_units && values.keys > 0) {
+            if (pays && !capabilities_.batch_invariant && surveyed <= most_surveyed_units &&
+                values.keys > 0) {
                 values.sections = std::min(most_sections, ceil_div(values.keys, block.keys));
                 launcher.next(2).launch(surveyed * values.sections, values);
             }

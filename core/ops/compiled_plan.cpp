@@ -17,9 +17,8 @@ CompiledPlan::CompiledPlan(DeviceState &device, const Plan &plan, std::string su
                            std::string_view forced)
     : device_(device.shared_from_this()), plan_(plan), subject_(std::move(subject)),
       kernels_(plan.variants.size()) {
-    if (!forced.empty()) {
-        forced_ = plan.find(forced);
-    } else if (!device.tuning.empty()) {
+    forced_ = forced.empty() ? plan.only_variant(device.capabilities) : plan.find(forced);
+    if (!forced_ && !device.tuning.empty()) {
         preferences_ = PlanTuning(device, plan, subject_).preferences_in(device.tuning);
     }
     const std::vector<std::size_t> wanted = forced_ ? std::vector{*forced_} : plan.ladder(preferences_);

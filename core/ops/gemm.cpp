@@ -91,7 +91,8 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.units = capabilities.compute_units;
     made.groups_per_unit = block.groups_per_unit;
     made.pace = block.pace;
-    if (capabilities.workgroup_ordering && capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
+    if (capabilities.workgroup_ordering && !capabilities.batch_invariant &&
+        capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
         made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
     }
     // Far fewer blocks do if it can split a layer's k.

@@ -30,6 +30,7 @@ template <> class Planner<MatmulDesc> : public Plan {
         require_range("batch", desc.batch);
 
         always_aligned = desc.aligned;
+        middling_size = 1024 * 1024 / nominal_width;
         Constants constants = plain_product_constants();
         constants.set("X_TYPE", desc.dtype)
             .set("W_TYPE", b_dtype_)

@@ -35,6 +35,11 @@ std::size_t Plan::find(std::string_view name) const {
     return found - variants.begin();
 }
 
+std::optional<std::size_t> Plan::only_variant(const Capabilities &capabilities) const {
+    return capabilities.batch_invariant ? std::optional(choose({middling_size, always_aligned}))
+                                        : std::nullopt;
+}
+
 std::vector<std::size_t> Plan::ladder(std::span<const Preference> preferences) const {
     // Each run of sizes with one choice ends at some variant's `up_to`, just before or at the end of a window
     // or a preference, or at the end of the range.
@@ -65,7 +70,10 @@ std::vector<std::string> Plan::names() const {
     return list;
 }
 
-std::vector<std::string> Plan::ladder_names() const {
+std::vector<std::string> Plan::ladder_names(const Capabilities &capabilities) const {
+    if (const auto only = only_variant(capabilities)) {
+        return {variants[*only].name};
+    }
     std::vector<std::string> list;
     for (const std::size_t index : ladder()) {
         list.push_back(variants[index].name);

@@ -33,17 +33,20 @@ struct Plan {
     /// The preferred variant for a call, or else the first that suits it.
     [[nodiscard]] std::size_t choose(const Call &call, std::span<const Preference> preferences = {}) const;
     [[nodiscard]] std::size_t find(std::string_view name) const;
+    /// The variant for all calls, if the device is batch-invariant.
+    [[nodiscard]] std::optional<std::size_t> only_variant(const Capabilities &capabilities) const;
     /// The variants that choose can return for `sizes` and `part_sizes`.
     [[nodiscard]] std::vector<std::size_t> ladder(std::span<const Preference> preferences = {}) const;
 
     [[nodiscard]] std::vector<std::string> names() const;
-    [[nodiscard]] std::vector<std::string> ladder_names() const;
+    [[nodiscard]] std::vector<std::string> ladder_names(const Capabilities &capabilities) const;
     [[nodiscard]] std::vector<std::string> sources(Api api, const Capabilities &capabilities,
                                                    std::string_view name) const;
 
     std::vector<Variant> variants;
     Range sizes;
     std::vector<Range> part_sizes; ///< Of the parts that a call may be cut into.
+    int64_t middling_size = 64;    ///< Its variant is tolerable at any other.
     bool always_aligned = true;
     std::vector<std::byte> table; ///< Constant data that the kernels read from device memory.
 };

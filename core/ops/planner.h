@@ -40,8 +40,9 @@ Result<std::vector<std::string>> Op<Desc>::variants(const Capabilities &capabili
 
 template <class Desc>
 Result<std::vector<std::string>> Op<Desc>::ladder(const Capabilities &capabilities, const Desc &desc) {
-    return detail::guarded(detail::Planner<Desc>::name,
-                           [&] { return detail::Planner<Desc>(capabilities, desc).ladder_names(); });
+    return detail::guarded(detail::Planner<Desc>::name, [&] {
+        return detail::Planner<Desc>(capabilities, desc).ladder_names(capabilities);
+    });
 }
 
 template <class Desc>

@@ -21,10 +21,10 @@ std::string device_identity(const DeviceState &device) {
     const DeviceInfo &info = device.backend->info();
     // A new capability stops this from compiling. The largest allocation may change with free memory.
     [[maybe_unused]] const auto &[units, threads, shared, arguments, max_allocation, subgroup, half2, dot4,
-                                  f16, bf16, tile_registers, wgmma, ordering, dependent_launch, ptx] =
-        device.capabilities;
+                                  f16, bf16, tile_registers, wgmma, ordering, dependent_launch, ptx,
+                                  batch_invariant] = device.capabilities;
     std::string identity = text(name_of(info.api), "\n", info.name, "\n", info.driver, "\n", half2, dot4,
-                                tile_registers, wgmma, ordering, dependent_launch);
+                                tile_registers, wgmma, ordering, dependent_launch, batch_invariant);
     for (const int value :
          {units, threads, shared, arguments, subgroup, f16.m, f16.n, f16.k, bf16.m, bf16.n, bf16.k, ptx}) {
         identity += text(" ", value);

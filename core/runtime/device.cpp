@@ -37,7 +37,9 @@ void check_limits(const Limits &limits) {
 
 DeviceState::DeviceState(std::unique_ptr<BackendDevice> opened, const DeviceOptions &options)
     : backend(std::move(opened)), capabilities(limited(backend->capabilities(), options.limits)),
-      programs(*backend, options), tuning(read_tuning(options.tuning, "tuning").value_or(TuningTable())) {}
+      programs(*backend, options), tuning(read_tuning(options.tuning, "tuning").value_or(TuningTable())) {
+    capabilities.batch_invariant = options.batch_invariant;
+}
 
 std::shared_ptr<Memory> DeviceState::allocate(std::size_t bytes) {
     if (bytes > capabilities.max_allocation) {

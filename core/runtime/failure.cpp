@@ -13,6 +13,8 @@ std::string joined(std::initializer_list<TextPart> parts) {
     return stream.str();
 }
 
-void fail_with(ErrorCode code, std::initializer_list<TextPart> parts) { throw Failure({code, joined(parts)}); }
+void fail_with(ErrorCode code, std::initializer_list<TextPart> parts) {
+    throw Failure({code, joined(parts)});
+}
 
 } // namespace trefoil::detail

@@ -25,7 +25,8 @@ struct TextPart {
         : value(&part),
           print([](std::ostream &stream, const void *at) { stream << *static_cast<const Value *>(at); }) {}
     explicit TextPart(const char *part)
-        : value(part), print([](std::ostream &stream, const void *at) { stream << static_cast<const char *>(at); }) {}
+        : value(part),
+          print([](std::ostream &stream, const void *at) { stream << static_cast<const char *>(at); }) {}
 
     const void *value;
     void (*print)(std::ostream &, const void *);

@@ -88,7 +88,7 @@ Input Inputs::exact(const std::string &name, const std::string &key, DType dtype
         throw BadInput("tensor {} is {}, but the problem needs {}; the key {} sets that", name,
                        name_of(array.dtype), name_of(dtype), key);
     }
-    return std::make_shared<Array>(std::move(array));
+    return made_[name] = std::make_shared<Array>(std::move(array));
 }
 
 Input Inputs::floats(const std::string &name, DType dtype, const Shape &shape, const Generator &generate) {
@@ -96,7 +96,7 @@ Input Inputs::floats(const std::string &name, DType dtype, const Shape &shape, c
     if (!is_float(array.dtype)) {
         throw BadInput("tensor {} is {}, but must be f32, f16 or bf16", name, name_of(array.dtype));
     }
-    return std::make_shared<Array>(std::move(array));
+    return made_[name] = std::make_shared<Array>(std::move(array));
 }
 
 Input Inputs::converted(const std::string &name, DType dtype, const Shape &shape, const Generator &generate) {
@@ -108,7 +108,7 @@ Input Inputs::converted(const std::string &name, DType dtype, const Shape &shape
                            array[i]);
         }
     }
-    return result;
+    return made_[name] = result;
 }
 
 std::vector<std::string> Inputs::unused() const {

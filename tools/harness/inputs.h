@@ -49,6 +49,9 @@ class Inputs {
     /// The given tensors that the problem did not ask for.
     [[nodiscard]] std::vector<std::string> unused() const;
 
+    /// The tensors that were handed out so far, by name.
+    [[nodiscard]] const std::map<std::string, Input> &made() const { return made_; }
+
     uint64_t seed = 0;
 
   private:
@@ -56,6 +59,7 @@ class Inputs {
 
     std::function<Array(const std::string &)> read_;
     std::map<std::string, bool> given_; ///< Whether each was used.
+    std::map<std::string, Input> made_;
 };
 
 } // namespace trefoil::tools

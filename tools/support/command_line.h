@@ -22,6 +22,7 @@ class CommandLine : public CLI::App {
         add_option("--pack", packs_, "A kernel pack to take programs from; it may be repeated")
             ->allow_extra_args(false);
         add_option("--tuning", tuning_, "A table from trefoil-bench --tune, to take variants from");
+        add_flag("--batch-invariant", batch_invariant_, "Make a row's bits independent of the other rows");
     }
 
     /// False if the user only asked for help.
@@ -38,7 +39,7 @@ class CommandLine : public CLI::App {
     }
 
     [[nodiscard]] std::vector<Device> devices(Unnamed unnamed = Unnamed::all) const {
-        DeviceOptions options{.limits = parse_limits(limits_)};
+        DeviceOptions options{.limits = parse_limits(limits_), .batch_invariant = batch_invariant_};
         std::vector<std::vector<std::byte>> contents;
         contents.reserve(packs_.size());
         for (const std::string &path : packs_) {
@@ -67,6 +68,7 @@ class CommandLine : public CLI::App {
     std::string limits_;
     std::vector<std::string> packs_;
     std::optional<std::string> tuning_;
+    bool batch_invariant_ = false;
 };
 
 } // namespace trefoil::tools

@@ -31,6 +31,7 @@ struct Capabilities {
     bool workgroup_ordering = false; ///< Atomics order memory between the workgroups of a launch.
     bool dependent_launch = false;   ///< A launch can start before the previous one ends.
     int ptx = 0;                     ///< The SM version (90 for sm_90) if kernels may use inline PTX.
+    bool batch_invariant = false;    ///< As in DeviceOptions.
 };
 
 /// Switches capabilities off or lowers them: a way round a driver bug, or to imitate a small device.

@@ -48,6 +48,9 @@ struct DeviceOptions {
     /// A table from `trefoil-bench --tune`, which is copied. Ops take the variants that it names. Entries for
     /// other devices or versions are passed over, and a damaged table is refused.
     std::span<const std::byte> tuning;
+    /// A row's bits, and in attention a sequence's, do not depend on what else is in the call. Each op then
+    /// keeps to one variant and splits no sum, which is slower, and `tuning` is not used.
+    bool batch_invariant = false;
 };
 
 /// How the programs of this device's ops were obtained so far.

@@ -90,6 +90,7 @@ typedef struct trefoil_capabilities {
     bool workgroup_ordering; ///< Atomics order memory between the workgroups of a launch.
     bool dependent_launch;   ///< A launch can start before the previous one ends.
     int ptx;                 ///< The SM version (90 for sm_90) if kernels may use inline PTX.
+    bool batch_invariant;    ///< As in DeviceOptions.
 } trefoil_capabilities;
 trefoil_capabilities trefoil_capabilities_default(void);
 
@@ -233,6 +234,9 @@ typedef struct trefoil_device_options {
     /// A table from `trefoil-bench --tune`, which is copied. Ops take the variants that it names. Entries for
     /// other devices or versions are passed over, and a damaged table is refused.
     trefoil_bytes tuning;
+    /// A row's bits, and in attention a sequence's, do not depend on what else is in the call. Each op then
+    /// keeps to one variant and splits no sum, which is slower, and `tuning` is not used.
+    bool batch_invariant;
 } trefoil_device_options;
 trefoil_device_options trefoil_device_options_default(void);
 
@@ -267,6 +271,7 @@ typedef struct trefoil_recording trefoil_recording;
 
 /// An ordered queue of work, used by one thread at a time. Results are as if each call ran after the
 /// one before. Two streams are not ordered: finish one before the other uses its results.
+/// If the driver fails in its queue, earlier work may be lost, so the stream refuses all later work too.
 typedef struct trefoil_stream trefoil_stream;
 trefoil_error *trefoil_stream_create(const trefoil_device *device, trefoil_stream **result);
 /// Copies to a dense view of exactly that size. `from` may be reused as soon as this returns.
