@@ -103,7 +103,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to trefoil-bench.")
     parser.add_argument("--binary", default="trefoil-bench")
     parser.add_argument("--suite", type=Path, default=Path(__file__).with_name("attention.txt"))
-    parser.add_argument("--json", action="store_true", help="print trefoil-bench's JSON, with the peers in it")
+    parser.add_argument(
+        "--json", action="store_true", help="print trefoil-bench's JSON, with the peers in it"
+    )
     options, others = parser.parse_known_args()
     if not torch.cuda.is_available():
         parser.error("PyTorch finds no CUDA device")

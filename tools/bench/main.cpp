@@ -18,7 +18,10 @@ constexpr double peer_tolerance = 0.05; ///< ggml rounds x to int8, and may sum 
 /// The fields of every row, and then `more`.
 Json row_for(const Trial &trial, const Json &more) {
     const DeviceInfo &device = trial.device.info();
-    Json row{{"problem", trial.problem.problem}, {"device", label_of(device)}, {"name", device.name}, {"driver", device.driver}};
+    Json row{{"problem", trial.problem.problem},
+             {"device", label_of(device)},
+             {"name", device.name},
+             {"driver", device.driver}};
     row.update(more);
     return row;
 }
@@ -64,8 +67,10 @@ Json measure_peers(const Case &problem, const Reference &reference, const Device
         }
         const double error = compare(timing->result, reference, peer_tolerance).relative_l2;
         if (error <= peer_tolerance) {
-            peers.push_back(
-                {{"name", timing->name}, {"version", timing->version}, {"microseconds", timing->seconds * 1e6}, {"relative_l2", error}});
+            peers.push_back({{"name", timing->name},
+                             {"version", timing->version},
+                             {"microseconds", timing->seconds * 1e6},
+                             {"relative_l2", error}});
         } else {
             fmt::print(stderr, "trefoil-bench: {} is off by {:.2g} on {}, for {}\n", timing->name, error,
                        label_of(device), problem.problem);

@@ -82,7 +82,9 @@ std::optional<PeerTiming> time_cublaslt(const DeviceInfo &device, const PlainPro
     const Array weights =
         product.type <= WeightType::bf16 ? product.weights[0]->as(dtype) : weights_as_floats(product);
     const std::size_t version = cublasLtGetVersion();
-    PeerTiming timing{"cuBLASLt", fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100), 0, Array(dtype, {product.m, product.n})};
+    PeerTiming timing{"cuBLASLt",
+                      fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100), 0,
+                      Array(dtype, {product.m, product.n})};
 
     check(cudaSetDevice(device.index));
     std::vector<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>> copies(

@@ -192,8 +192,7 @@ std::optional<PeerTiming> time_ggml(const DeviceInfo &device, const PlainProduct
     };
     const double seconds = time_chain(make, count);
     const ggml_tensor *out = latest->nodes().back();
-    PeerTiming timing{"ggml", ggml_version(), seconds,
-                      Array(DType::f32, {ggml_nelements(out)})};
+    PeerTiming timing{"ggml", ggml_version(), seconds, Array(DType::f32, {ggml_nelements(out)})};
     ggml_backend_tensor_get(out, timing.result.bytes.data(), 0, timing.result.bytes.size());
     return timing;
 }
