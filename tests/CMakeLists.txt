@@ -11,15 +11,29 @@ if(DEFINED TREFOIL_REQUIRED_APIS)
     set(required ${TREFOIL_REQUIRED_APIS})
 endif()
 set(TREFOIL_TEST_SEED 1 CACHE STRING "The seed of the tests' random shapes")
+set(TREFOIL_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR}/programs CACHE PATH "The tests' program cache")
 
-function(add_catch_program name folder)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+add_library(trefoil-testing INTERFACE)
+target_include_directories(trefoil-testing INTERFACE .)
+target_link_libraries(trefoil-testing INTERFACE trefoil-harness Catch2::Catch2)
+# conda-forge's Catch2 needs the newer libstdc++ beside it, which is the one found at run time.
+target_link_options(trefoil-testing INTERFACE LINKER:--allow-shlib-undefined)
+target_compile_definitions(trefoil-testing INTERFACE TREFOIL_SUITES="${CMAKE_CURRENT_SOURCE_DIR}/suites")
+
+# For programs whose tests run on the device that --api names.
+add_library(trefoil-on-device STATIC conformance/main.cpp conformance/support.cpp)
+target_link_libraries(trefoil-on-device PUBLIC trefoil-testing)
+target_include_directories(trefoil-on-device SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+
+function(add_catch_program name folder main)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+    foreach(api vulkan opencl cuda)
+        if(NOT api IN_LIST built)
+            list(FILTER sources EXCLUDE REGEX "/${api}_[^/]*$")
+        endif()
+    endforeach()
     add_executable(${name} ${sources})
-    target_include_directories(${name} PRIVATE .)
-    target_link_libraries(${name} PRIVATE trefoil-harness ${ARGN})
-    # conda-forge's Catch2 needs the newer libstdc++ beside it, which is the one found at run time.
-    target_link_options(${name} PRIVATE LINKER:--allow-shlib-undefined)
-    target_compile_definitions(${name} PRIVATE TREFOIL_SUITES="${CMAKE_CURRENT_SOURCE_DIR}/suites")
+    target_link_libraries(${name} PRIVATE trefoil-testing ${main})
 endfunction()
 
 # Tests leave the user's own program cache alone.
@@ -27,11 +41,18 @@ function(add_labelled_test name label)
     add_test(NAME ${name} COMMAND ${ARGN})
     set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 2400
         FAIL_REGULAR_EXPRESSION "Validation Error"
-        ENVIRONMENT TREFOIL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/programs)
+        ENVIRONMENT TREFOIL_CACHE_DIR=${TREFOIL_TEST_CACHE})
 endfunction()
 
-add_catch_program(trefoil-conformance conformance Catch2::Catch2)
-target_include_directories(trefoil-conformance SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+add_catch_program(trefoil-conformance conformance trefoil-on-device)
+
+add_catch_program(trefoil-driver-tests drivers trefoil-on-device)
+list(TRANSFORM built REPLACE ".+" drivers/\\0_hooks.cpp OUTPUT_VARIABLE hooks)
+target_sources(trefoil-driver-tests PRIVATE drivers/injector.cpp ${hooks})
+target_link_options(trefoil-driver-tests PRIVATE LINKER:--wrap=dlsym)
+# It sees the drivers' headers and the backend interface as the library does.
+target_include_directories(trefoil-driver-tests PRIVATE $<TARGET_PROPERTY:trefoil,INCLUDE_DIRECTORIES>)
+
 foreach(api vulkan opencl cuda)
     if(api IN_LIST required)
         set(optional "")
@@ -40,14 +61,23 @@ foreach(api vulkan opencl cuda)
     else()
         continue()
     endif()
-    foreach(group attention caches experts linear linear_forms formats kv_cache limits hard matmul random rope small_ops runtime)
+    foreach(group attention batches caches experts linear linear_forms formats kv_cache limits hard matmul random rope shards small_ops runtime)
         add_labelled_test(${api}.${group} ${api}
             trefoil-conformance --api ${api} ${optional} --rng-seed ${TREFOIL_TEST_SEED} [${group}])
     endforeach()
+    add_labelled_test(${api}.faults ${api} trefoil-driver-tests --api ${api} ${optional} [faults])
 endforeach()
+if(vulkan IN_LIST required)
+    add_labelled_test(vulkan.widths vulkan trefoil-driver-tests --api vulkan [widths])
+    # lavapipe then has subgroups of 4.
+    add_labelled_test(vulkan.narrow vulkan ${CMAKE_COMMAND} -E env LP_NATIVE_VECTOR_WIDTH=128
+        $<TARGET_FILE:trefoil-diff> --device vulkan --suite ${CMAKE_CURRENT_SOURCE_DIR}/suites/limits.txt)
+endif()
 
 add_catch_program(trefoil-host-tests host Catch2::Catch2WithMain)
 add_labelled_test(host host trefoil-host-tests --rng-seed ${TREFOIL_TEST_SEED})
+
+add_subdirectory(fuzz)
 
 add_executable(trefoil-example example.cpp)
 target_compile_options(trefoil-example PRIVATE -fno-exceptions -fno-rtti)
@@ -67,6 +97,7 @@ function(add_interop_test api)
 endfunction()
 if(vulkan IN_LIST built)
     find_package(VulkanHeaders REQUIRED CONFIG)
+    target_link_libraries(trefoil-driver-tests PRIVATE Vulkan::Headers)
     add_interop_test(vulkan Vulkan::Headers)
     target_include_directories(trefoil-interop-vulkan SYSTEM PRIVATE ${VOLK_INCLUDE_DIR})
 endif()

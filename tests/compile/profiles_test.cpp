@@ -3,6 +3,7 @@
 
 #include "compile/support.h"
 #include "cuda/compiler.h"
+#include "profiles.h"
 #include "vulkan/compiler.h"
 
 namespace trefoil::tests {
@@ -77,43 +78,22 @@ Needs needs_of(std::span<const std::byte> spirv) {
     return needs;
 }
 
-struct Profile {
-    const char *name;
-    int subgroup_size, max_threads, shared_kib, argument_bytes;
-    MatrixShape matrix;
-};
-
 TEST_CASE("shaderc compiles every op within other vendors' limits", "[vulkan_profiles]") {
-    for (const Profile &profile :
-         std::vector<Profile>{{"Adreno", 64, 1024, 32, 128},
-                              {"Adreno at its widest", 128, 1024, 32, 128},
-                              {"Mali", 16, 512, 32, 128},
-                              {"Apple through MoltenVK", 32, 1024, 32, 640},
-                              {"Intel Xe", 32, 1024, 32, 256, {8, 8, 16}},
-                              {"Intel Xe2", 32, 1024, 32, 256, {8, 16, 16}},
-                              {"AMD GCN", 64, 1024, 64, 128},
-                              {"AMD wave64 with matrices", 64, 1024, 64, 128, {16, 16, 16}}}) {
+    for (const Profile &profile : vulkan_profiles()) {
         CAPTURE(profile.name);
-        const Capabilities capabilities{.max_threads = profile.max_threads,
-                                        .shared_bytes = 1024 * profile.shared_kib,
-                                        .argument_bytes = profile.argument_bytes,
-                                        .subgroup_size = profile.subgroup_size,
-                                        .half2 = true,
-                                        .dot4 = true,
-                                        .matrix_f16 = profile.matrix,
-                                        .workgroup_ordering = true};
+        const Capabilities capabilities = profile.capabilities();
         uint32_t most_shared = 0;
         compile_variants(suite("profiles"), Api::vulkan, capabilities, "", [&](const std::string &source) {
             const std::vector<std::byte> spirv = detail::vulkan::compile(source, vulkan_version(3));
             const Needs needs = needs_of(spirv);
             CAPTURE(needs.threads, needs.shared_bytes);
-            CHECK((needs.threads > 0 && needs.threads % profile.subgroup_size == 0));
+            CHECK((needs.threads > 0 && needs.threads % std::max(profile.subgroup_size, 1) == 0));
             CHECK(std::cmp_less_equal(needs.threads, capabilities.max_threads));
             CHECK(std::cmp_less_equal(needs.shared_bytes, capabilities.shared_bytes));
             most_shared = std::max(most_shared, needs.shared_bytes);
             return spirv;
         });
-        CHECK(most_shared > 16384);
+        CHECK(std::cmp_greater(most_shared, capabilities.shared_bytes / 2));
     }
 }
 #endif

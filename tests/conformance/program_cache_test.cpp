@@ -1,4 +1,5 @@
 #include <fstream>
+#include <future>
 
 #include "conformance/support.h"
 
@@ -74,6 +75,22 @@ TEST_CASE("a full cache loses the program used longest ago, and none of the user
     CHECK(compiles_with(cache.path, of_width(16)) == 0);
     CHECK(compiles_with(cache.path, of_width(32)) == 0);
     CHECK(compiles_with(cache.path, of_width(24)) == 1);
+}
+
+TEST_CASE("several writers leave one whole program", "[runtime][threads]") {
+    const TemporaryFolder cache;
+    const tools::Case made = random_case("glu rows=2 width=8");
+    std::vector<std::future<void>> writers(4);
+    std::ranges::generate(writers, [&] {
+        return std::async(std::launch::async, [&] {
+            const Device own = open_again({.limits = {.matrix = false}, .cache_dir = cache.path});
+            tools::Rig rig(own, {});
+            made.bind(rig, "");
+        });
+    });
+    std::ranges::for_each(writers, &std::future<void>::get);
+    CHECK(std::distance(fs::directory_iterator(cache.path), {}) == 1);
+    CHECK(compiles_with(cache.path) == 0);
 }
 
 TEST_CASE("a cache that cannot be written costs only time", "[runtime]") {

@@ -125,7 +125,7 @@ TEST_CASE("a timer grows with the work", "[runtime]") {
     CHECK(time(200) > one);
 }
 
-TEST_CASE("threads share a device with a cold cache", "[runtime]") {
+TEST_CASE("threads share a device with a cold cache", "[runtime][threads]") {
     const Device cold = open_again({.cache_dir = ""});
     std::vector<std::future<Values>> threads(8);
     for (int index = 0; index < std::ssize(threads); index++) {

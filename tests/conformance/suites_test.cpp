@@ -43,6 +43,18 @@ TEST_CASE("the least device gives the same results", "[limits]") {
                 true);
 }
 
+TEST_CASE("large tiles shrink to fit in shared memory", "[limits]") {
+    for (const int bytes : {16384, 32768}) {
+        CAPTURE(bytes);
+        const Device limited = open_again({.limits = {.shared_bytes = bytes}});
+        for (const char *problem :
+             {"linear m=512 n=512 k=512 w=int4 group=32", "attention q=70 kv=90 heads=2 dim=256",
+              "attention q=70 kv=90 heads=2 dim=512"}) {
+            check_variant(limited, random_case(problem), "");
+        }
+    }
+}
+
 TEST_CASE("tiles give the same results through shared memory as in registers", "[limits]") {
     if (!device().capabilities().tile_registers) {
         SKIP("this device's tiles always pass through shared memory");

@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 ENGINE = ROOT / "tests" / "engine"
 ALL_APIS = ("vulkan", "opencl", "cuda")
+JOBS = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
 
 
 def run(*command, **environment):
@@ -82,8 +83,7 @@ def build_engines(settings, dependencies, tmp_path_factory):
         ]
         search = f"-DCMAKE_PREFIX_PATH={prefix};{dependencies}"
         run(settings["CMAKE_COMMAND"], "-S", ENGINE, "-B", folder, *generator, search, *options)
-        jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(os.cpu_count()))
-        run(settings["CMAKE_COMMAND"], "--build", folder, "--parallel", jobs)
+        run(settings["CMAKE_COMMAND"], "--build", folder, "--parallel", JOBS)
         return folder
 
     return build
@@ -168,6 +168,19 @@ def test_a_c_compiler_alone_builds_the_c_example(settings, pkg_config_flags, api
     run(tmp_path / "example", apis[0])
 
 
+def test_the_stripped_library_is_under_5_mb(settings, package, tmp_path):
+    if settings["CMAKE_BUILD_TYPE"] != "Release":
+        pytest.skip("needs a release build")
+    run(
+        settings["CMAKE_STRIP"],
+        "--strip-unneeded",
+        "-o",
+        tmp_path / "lib",
+        next(package.rglob("libtrefoil.a")),
+    )
+    assert (tmp_path / "lib").stat().st_size < 5e6
+
+
 def test_every_strong_symbol_bears_our_name(settings, package):
     table = run(settings["CMAKE_NM"], "--defined-only", "--portability", next(package.rglob("libtrefoil.a")))
     rows = [line.split() for line in table.splitlines() if not line.endswith(":")]
@@ -203,7 +216,9 @@ def test_fetch_content_works_with_clang(fetched, apis):
     check_engine(fetched / "engine", apis)
 
 
-def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(build_engines, binaries, apis, tmp_path):
+def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(
+    settings, build_engines, binaries, apis, tmp_path
+):
     chosen = apis[0]
     options = [f"-DTREFOIL_SOURCE={ROOT}", "-DTREFOIL_COMPILERS=OFF", *only([chosen]), *without("PkgConfig")]
     program = build_engines(*options) / "engine"
@@ -213,6 +228,14 @@ def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(build_engines
     assert "this build has no compiler, and kernel trefoil_" in refused.stdout
     run(binaries / "trefoil-engine", tmp_path)
     assert run(program, tmp_path) == f"{chosen} 42 6\n"
+
+    folder = program.parent
+    run(settings["CMAKE_COMMAND"], "-DTREFOIL_TOOLS=ON", "-UCMAKE_DISABLE_FIND_PACKAGE_*", folder)
+    run(settings["CMAKE_COMMAND"], "--build", folder, "--target", "trefoil-llm", "--parallel", JOBS)
+    model = ["--random", "tiny", "--generate", "4", "--device", chosen]
+    compiled = run(binaries / "trefoil-llm", *model, "--export-packs", tmp_path)
+    packed = run(folder / "trefoil/tools/trefoil-llm", *model, "--pack", tmp_path / f"{chosen}.pack")
+    assert packed.split("token ids")[1] == compiled.split("token ids")[1]
 
 
 def test_it_cross_compiles_for_aarch64(build_engines, backends):

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -20,6 +21,14 @@ template <class T> T load(const std::byte *data, int64_t index) {
 
 template <class T> void store(std::byte *data, int64_t index, T value) {
     std::memcpy(data + index * sizeof value, &value, sizeof value);
+}
+
+/// NaN gives the least value.
+template <class Integer> Integer saturated(double value) {
+    using Range = std::numeric_limits<Integer>;
+    return value >= static_cast<double>(Range::max())  ? Range::max()
+           : value > static_cast<double>(Range::min()) ? static_cast<Integer>(value)
+                                                       : Range::min();
 }
 
 uint16_t bf16_bits(float value) {
@@ -84,13 +93,13 @@ void write_element(std::byte *data, DType dtype, int64_t index, double value) {
         store(data, index, bf16_bits(static_cast<float>(value)));
         break;
     case DType::i32:
-        store(data, index, static_cast<int32_t>(value));
+        store(data, index, saturated<int32_t>(value));
         break;
     case DType::i64:
-        store(data, index, static_cast<int64_t>(value));
+        store(data, index, saturated<int64_t>(value));
         break;
     case DType::u8:
-        store(data, index, static_cast<uint8_t>(value));
+        store(data, index, saturated<uint8_t>(value));
     }
 }
 
