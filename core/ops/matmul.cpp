@@ -72,18 +72,23 @@ template <> class Planner<MatmulDesc> : public Plan {
     }
 
     void launch(const MatmulDesc::Args &args, const Launcher &launcher) const {
-        const auto row_stride = [](const Tensor &tensor) { return tensor.strides[tensor.rank() - 2]; };
-        const ProductKernel &product = kernels_[launcher.variant];
-        if (product.is_pair && args.out.rank() > 5) { // A tensor map has five axes.
-            for (int64_t i = 0; i < args.out.shape[0]; i++) {
-                const auto part = [&](const Tensor &tensor) {
-                    return tensor.rank() > 5 ? tensor.select(0, std::min(i, tensor.shape[0] - 1)) : tensor;
-                };
-                launch({.a = part(args.a), .b = part(args.b), .bias = args.bias, .out = part(args.out)},
-                       launcher);
-            }
+        if (!kernels_[launcher.variant].is_pair || args.out.rank() <= 5) { // A tensor map has five axes.
+            multiply(args, launcher);
             return;
         }
+        for (int64_t i = 0; i < args.out.shape[0]; i++) {
+            const auto part = [&](const Tensor &tensor) {
+                return tensor.rank() > 5 ? tensor.select(0, std::min(i, tensor.shape[0] - 1)) : tensor;
+            };
+            multiply({.a = part(args.a), .b = part(args.b), .bias = args.bias, .out = part(args.out)},
+                     launcher);
+        }
+    }
+
+  private:
+    void multiply(const MatmulDesc::Args &args, const Launcher &launcher) const {
+        const auto row_stride = [](const Tensor &tensor) { return tensor.strides[tensor.rank() - 2]; };
+        const ProductKernel &product = kernels_[launcher.variant];
         MatmulArgs values{.x = args.a,
                           .w = args.b,
                           .bias = args.bias,
@@ -119,7 +124,6 @@ template <> class Planner<MatmulDesc> : public Plan {
         launcher.launch(schedule.groups(values.blocks), values);
     }
 
-  private:
     static int64_t side(const Tensor &tensor, bool last) {
         return tensor.shape[tensor.rank() - (last ? 1 : 2)];
     }

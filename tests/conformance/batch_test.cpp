@@ -48,13 +48,14 @@ int deviations(const Device &on, const Batched &batched) {
     return different;
 }
 
-const Batched layer{"linear m={} n=72 k=2048 w=q4_0 gated=1 act=silu gamma=1 residual=1 out=f32",
-                    {"x", "residual"}};
+Batched layer() {
+    return {"linear m={} n=72 k=2048 w=q4_0 gated=1 act=silu gamma=1 residual=1 out=f32", {"x", "residual"}};
+}
 
 TEST_CASE("a row does not depend on its batch in batch-invariant mode", "[batches]") {
     const Device invariant = open_again({.batch_invariant = true});
     for (const Batched &batched : std::vector<Batched>{
-             layer,
+             layer(),
              {"linear m={} n=33 k=1001 out=f32", {"x"}},
              {"experts m={} n=32 k=256 w=q4_0 experts=6 top_k=2 factors=1 out=f32", {"x", "ids", "factors"}},
              {"matmul m={} n=40 k=2048 out=f32", {"a"}},
@@ -69,7 +70,7 @@ TEST_CASE("a row does not depend on its batch in batch-invariant mode", "[batche
     }
 }
 
-TEST_CASE("otherwise it does", "[batches]") { CHECK(deviations(device(), layer) > 0); }
+TEST_CASE("otherwise it does", "[batches]") { CHECK(deviations(device(), layer()) > 0); }
 
 } // namespace
 } // namespace trefoil::tests

@@ -78,7 +78,7 @@ struct RunsOfKeys : Bench {
     RunsOfKeys(const Device &on, const Array &q_, const Array &k_, const Array &v_)
         : Bench(on), q(put(q_)), k(put(k_)), v(put(v_)), queries(q.shape[1]),
           heads(static_cast<int>(q.shape[2])), dim(static_cast<int>(q.shape[3])),
-          out(put(filled(f32, {queries, heads, dim}, 0))), lse(put(filled(f32, {queries, heads}, -INFINITY))),
+          out(put(filled(f32, {queries, heads, dim}, 0))), lse(put(filled(f32, {queries, heads}, -HUGE_VAL))),
           attention(must(Attention::create(on, {.heads = heads,
                                                 .kv_heads = static_cast<int>(k.shape[2]),
                                                 .dim = dim,

@@ -29,7 +29,7 @@ TEST_CASE("borrowed objects of cuda", "[faults]") {
                   // A fault can leave a stream in its capture, so each turn has a new one.
                   Owned<CUstream, &Driver::cuStreamDestroy> stream(lender.context());
                   if (driver().cuStreamCreate(&stream.handle, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS) {
-                      throw Error{fault};
+                      throw GaveUp();
                   }
                   const Buffer memory =
                       TRY(cuda::borrow_buffer(borrowed, std::bit_cast<void *>(pointer.handle), work_bytes));

@@ -13,7 +13,7 @@ struct Driver {
     }
 };
 
-const bool registered = [] {
+const bool registered = []() noexcept {
     hooks().insert({
         FAILS(cuCtxGetDevice),
         FAILS(cuDeviceGet),

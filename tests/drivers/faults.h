@@ -12,6 +12,8 @@ inline constexpr DType f32 = DType::f32;
 inline constexpr int64_t large = 300001; ///< Floats, past what backends embed or copy aside.
 inline constexpr std::size_t work_bytes = 4 * (large + 3);
 
+struct GaveUp {};
+
 /// An engine that tries a call once more before it gives up.
 template <class Call> auto tried(ErrorCode fault, Call call) {
     auto result = call();
@@ -23,7 +25,7 @@ template <class Call> auto tried(ErrorCode fault, Call call) {
         result = call();
     }
     if (!result) {
-        throw result.error();
+        throw GaveUp();
     }
     if constexpr (!std::is_void_v<typename decltype(result)::value_type>) {
         return std::move(*result);
@@ -40,7 +42,7 @@ inline int fail_each_call(ErrorCode fault, const std::function<void()> &work) {
         bool gave_up = false;
         try {
             work();
-        } catch (const Error &) {
+        } catch (const GaveUp &) {
             gave_up = true;
         }
         if (!injector().disarm()) {

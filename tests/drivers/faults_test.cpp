@@ -18,7 +18,7 @@ TEST_CASE("opening a device and creating ops", "[faults]") {
         // An OpenCL platform that fails is passed over, so the code may say that there is no such device.
         Result<Device> opened = Device::open(info.api, info.index, options);
         if (!opened) {
-            throw opened.error();
+            throw GaveUp();
         }
         const Rope with_table =
             TRY(Rope::create(*opened, {.heads = 1, .dim = 8, .tokens = Range::exactly(1)}));

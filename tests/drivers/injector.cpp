@@ -34,7 +34,8 @@ std::optional<ErrorCode> Injector::fault_for(const Role &role) {
 
 void Injector::count(const Role &role) {
     const std::lock_guard lock(mutex_);
-    if ((objects_[role.kind] += role.objects) == 0) {
+    objects_[role.kind] += role.objects;
+    if (objects_[role.kind] == 0) {
         objects_.erase(role.kind);
     }
 }

@@ -22,7 +22,7 @@ struct Driver {
     }
 };
 
-const bool registered = [] {
+const bool registered = []() noexcept {
     hooks().insert({
         FAILS(clBuildProgram),
         FAILS(clEnqueueCopyBuffer),

@@ -36,7 +36,7 @@ template <class Owner> struct Lookup {
     static inline PFN_vkVoidFunction (*real)(Owner, const char *);
 };
 
-const bool registered = [] {
+const bool registered = []() noexcept {
     hooks().insert({
         {"vkGetInstanceProcAddr", Lookup<VkInstance>::wrap},
         {"vkGetDeviceProcAddr", Lookup<VkDevice>::wrap},
