@@ -18,11 +18,7 @@ COMMANDS = {
     "0.6b": "trefoil-llm --random qwen3-0.6b --bench",
     "targets": "trefoil-bench --suite tools/bench/targets.txt",
     "formats": "trefoil-bench --suite tools/bench/formats.txt --no-peers",
-    "steps": "trefoil-bench --suite tools/bench/steps.txt --steps",
     "attention": "python3 tools/bench/attention_peers.py",
-    "matmul": "trefoil-bench --suite tools/bench/matmul.txt",
-    "no_matrix": "trefoil-bench --suite tools/bench/portable.txt --no-peers --limits matrix=0",
-    "no_subgroups": "trefoil-bench --suite tools/bench/portable.txt --no-peers --limits subgroups=0",
     "host": "trefoil-bench --suite tools/bench/host.txt --encode",
 }
 
