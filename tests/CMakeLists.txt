@@ -52,6 +52,7 @@ target_sources(trefoil-driver-tests PRIVATE drivers/injector.cpp ${hooks})
 target_link_options(trefoil-driver-tests PRIVATE LINKER:--wrap=dlsym)
 # It sees the drivers' headers and the backend interface as the library does.
 target_include_directories(trefoil-driver-tests PRIVATE $<TARGET_PROPERTY:trefoil,INCLUDE_DIRECTORIES>)
+target_compile_definitions(trefoil-driver-tests PRIVATE $<TARGET_PROPERTY:trefoil,COMPILE_DEFINITIONS>)
 
 foreach(api vulkan opencl cuda)
     if(api IN_LIST required)

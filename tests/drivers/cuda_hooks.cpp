@@ -13,8 +13,10 @@ struct Driver {
     }
 };
 
-const bool registered = []() noexcept {
-    hooks().insert({
+} // namespace
+
+Hooks cuda_hooks() {
+    return {
         FAILS(cuCtxGetDevice),
         FAILS(cuDeviceGet),
         FAILS(cuDeviceGetAttribute),
@@ -58,9 +60,7 @@ const bool registered = []() noexcept {
         DESTROYS(cuModuleUnload, "module"),
         MAKES(cuStreamCreate, "stream"),
         DESTROYS(cuStreamDestroy, "stream"),
-    });
-    return true;
-}();
+    };
+}
 
-} // namespace
 } // namespace trefoil::tests

@@ -51,7 +51,19 @@ Injector &injector() {
 }
 
 Hooks &hooks() {
-    static Hooks all;
+    static Hooks all = [] {
+        Hooks built;
+#if TREFOIL_VULKAN
+        built.merge(vulkan_hooks());
+#endif
+#if TREFOIL_OPENCL
+        built.merge(opencl_hooks());
+#endif
+#if TREFOIL_CUDA
+        built.merge(cuda_hooks());
+#endif
+        return built;
+    }();
     return all;
 }
 

@@ -44,23 +44,30 @@ Injector &injector();
 
 /// Each turns a driver's function into one that goes through the injector.
 using Hooks = std::map<std::string, void *(*)(void *real)>;
+Hooks vulkan_hooks();
+Hooks opencl_hooks();
+Hooks cuda_hooks();
+/// Those of the backends that are built.
 Hooks &hooks();
 void *hooked(const char *name, void *real);
 /// The functions of OpenCL and CUDA that the library uses, but that have no hook.
 std::string unhooked();
 
 /// `Driver` has `succeeded(result)` and `refusal<Returned>(fault, role, args...)`.
-template <class Driver, auto role_of, class Function> struct Hook;
+template <class Driver, int id, class Function> struct Hook;
 
-template <class Driver, auto role_of, class Returned, class... Args>
-struct Hook<Driver, role_of, Returned(Args...)> {
+template <class Driver, int id, class Returned, class... Args> struct Hook<Driver, id, Returned(Args...)> {
+    static auto in(const Role &given) {
+        role = given;
+        return wrap;
+    }
+
     static void *wrap(void *function) {
         real = reinterpret_cast<Returned (*)(Args...)>(function);
         return reinterpret_cast<void *>(call);
     }
 
     static Returned call(Args... args) {
-        const Role role = role_of();
         if constexpr (std::is_void_v<Returned>) {
             // Only Vulkan's destroying functions return nothing, and they take null.
             if (std::get<sizeof...(Args) - 2>(std::tie(args...))) {
@@ -80,6 +87,7 @@ struct Hook<Driver, role_of, Returned(Args...)> {
         }
     }
 
+    static inline Role role;
     static inline std::atomic<Returned (*)(Args...)> real;
 };
 
@@ -89,7 +97,7 @@ struct Hook<Driver, role_of, Returned(Args...)> {
 
 /// An entry of Hooks, for the `Driver` in scope.
 #define HOOK(function, ...)                                                                                  \
-    {TREFOIL_NAME(function), Hook<Driver, [] { return Role{__VA_ARGS__}; }, decltype(function)>::wrap}
+    {TREFOIL_NAME(function), Hook<Driver, __COUNTER__, decltype(function)>::in({__VA_ARGS__})}
 #define FAILS(function) HOOK(function)
 #define NEVER_FAILS(function) HOOK(function, .may_fail = false)
 #define WAITS(function) HOOK(function, .waits = true)

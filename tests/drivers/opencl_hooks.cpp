@@ -22,8 +22,10 @@ struct Driver {
     }
 };
 
-const bool registered = []() noexcept {
-    hooks().insert({
+} // namespace
+
+Hooks opencl_hooks() {
+    return {
         FAILS(clBuildProgram),
         FAILS(clEnqueueCopyBuffer),
         FAILS(clEnqueueFillBuffer),
@@ -55,9 +57,7 @@ const bool registered = []() noexcept {
         DESTROYS(clReleaseProgram, "program"),
         MAKES(clCreateKernel, "kernel"),
         DESTROYS(clReleaseKernel, "kernel"),
-    });
-    return true;
-}();
+    };
+}
 
-} // namespace
 } // namespace trefoil::tests

@@ -36,8 +36,10 @@ template <class Owner> struct Lookup {
     static inline PFN_vkVoidFunction (*real)(Owner, const char *);
 };
 
-const bool registered = []() noexcept {
-    hooks().insert({
+} // namespace
+
+Hooks vulkan_hooks() {
+    return {
         {"vkGetInstanceProcAddr", Lookup<VkInstance>::wrap},
         {"vkGetDeviceProcAddr", Lookup<VkDevice>::wrap},
         FAILS(vkEnumeratePhysicalDevices),
@@ -73,9 +75,7 @@ const bool registered = []() noexcept {
         DESTROYS(vkDestroyQueryPool, "query pool"),
         MAKES(vkCreateFence, "fence"),
         DESTROYS(vkDestroyFence, "fence"),
-    });
-    return true;
-}();
+    };
+}
 
-} // namespace
 } // namespace trefoil::tests

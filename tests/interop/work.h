@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <source_location>
 
+#include "engine/must.h"
 #include "trefoil/trefoil.h"
 
 using Values = std::array<float, 8>;
@@ -18,16 +19,6 @@ inline void expect(bool holds, std::source_location place = std::source_location
     if (!holds) {
         std::printf("%s:%u failed\n", place.file_name(), place.line());
         std::exit(1);
-    }
-}
-
-template <class T> T must(trefoil::Result<T> result) {
-    if (!result) {
-        std::puts(result.error().message.c_str());
-        std::exit(1);
-    }
-    if constexpr (!std::is_void_v<T>) {
-        return std::move(*result);
     }
 }
 
