@@ -2,6 +2,7 @@
 #include <future>
 
 #include "conformance/support.h"
+#include "harness/idle_device.h"
 
 namespace trefoil::tests {
 namespace {
@@ -75,6 +76,18 @@ TEST_CASE("a full cache loses the program used longest ago, and none of the user
     CHECK(compiles_with(cache.path, of_width(16)) == 0);
     CHECK(compiles_with(cache.path, of_width(32)) == 0);
     CHECK(compiles_with(cache.path, of_width(24)) == 1);
+}
+
+TEST_CASE("another driver's programs are not used", "[runtime]") {
+    const TemporaryFolder cache;
+    const auto compiles_on = [&](const char *driver) {
+        const Device idle = tools::IdleDevice{{.driver = driver}}.open({}, cache.path);
+        must(Softmax::create(idle, {.width = 4}));
+        return idle.program_counts().compiled;
+    };
+    CHECK(compiles_on("1.0") == 1);
+    CHECK(compiles_on("1.1") == 1);
+    CHECK(compiles_on("1.0") == 0);
 }
 
 TEST_CASE("several writers leave one whole program", "[runtime][threads]") {

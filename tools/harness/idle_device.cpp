@@ -49,7 +49,7 @@ class IdleBackend : public BackendDevice {
     [[nodiscard]] const DeviceInfo &info() const override { return device_.info; }
     [[nodiscard]] Capabilities capabilities() const override { return device_.capabilities; }
     [[nodiscard]] std::string target() const override { return "an idle device"; }
-    [[nodiscard]] std::string compiler_identity() const override { return target(); }
+    [[nodiscard]] std::string compiler_identity() const override { return device_.info.driver; }
 
     std::vector<std::byte> compile(const std::string &source) override {
         const Bytes bytes = bytes_of(source);
@@ -73,10 +73,10 @@ class IdleBackend : public BackendDevice {
 
 } // namespace
 
-Device IdleDevice::open(Bytes tuning) const {
+Device IdleDevice::open(Bytes tuning, const std::string &cache_dir) const {
     // The probe of the tiles' layout reads no faults here, so a limit has to stand in for one that failed.
     const DeviceOptions options{
-        .limits = {.tile_registers = capabilities.tile_registers}, .cache_dir = "", .tuning = tuning};
+        .limits = {.tile_registers = capabilities.tile_registers}, .cache_dir = cache_dir, .tuning = tuning};
     return must(
         guarded("open", [&] { return Access::device(std::make_unique<IdleBackend>(*this), options); }));
 }

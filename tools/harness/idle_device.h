@@ -18,7 +18,8 @@ struct IdleDevice {
     Capabilities capabilities;
     std::function<void(IdleLaunch)> on_launch; ///< Optional.
 
-    [[nodiscard]] Device open(std::span<const std::byte> tuning = {}) const;
+    [[nodiscard]] Device open(std::span<const std::byte> tuning = {},
+                              const std::string &cache_dir = "") const;
 };
 
 } // namespace trefoil::tools
