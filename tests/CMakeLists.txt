@@ -66,6 +66,10 @@ foreach(api vulkan opencl cuda)
         add_labelled_test(${api}.${group} ${api}
             trefoil-conformance --api ${api} ${optional} --rng-seed ${TREFOIL_TEST_SEED} [${group}])
     endforeach()
+    # PoCL then compiles in two thirds of the time. The short groups and the tools' tests keep its default.
+    foreach(group attention batches caches formats hard kv_cache limits linear linear_forms matmul random)
+        set_property(TEST ${api}.${group} APPEND PROPERTY ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
+    endforeach()
     add_labelled_test(${api}.faults ${api} trefoil-driver-tests --api ${api} ${optional} [faults])
 endforeach()
 if(vulkan IN_LIST required)
