@@ -140,8 +140,8 @@ TEST_CASE("a random mix of features is refused, or else right", "[random]") {
                     check_variant(device(), problem, "");
                     left--;
                 }
-            } catch (
-                const tools::BadInput &) { // NOLINT(bugprone-empty-catch): any other failure ends the test.
+            } catch (const tools::BadInput &) { // NOLINT(bugprone-empty-catch)
+                // Any other failure ends the test.
             }
         }
         CHECK(left == 0);
