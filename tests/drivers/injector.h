@@ -9,6 +9,7 @@
 #include <string>
 #include <tuple>
 
+#include "runtime/shared_library.h"
 #include "trefoil/error.h"
 
 namespace trefoil::tests {
@@ -93,11 +94,9 @@ template <class Driver, int id, class Returned, class... Args> struct Hook<Drive
 
 } // namespace trefoil::tests
 
-#define TREFOIL_NAME(function) #function
-
 /// An entry of Hooks, for the `Driver` in scope.
 #define HOOK(function, ...)                                                                                  \
-    {TREFOIL_NAME(function), Hook<Driver, __COUNTER__, decltype(function)>::in({__VA_ARGS__})}
+    {TREFOIL_STRING(function), Hook<Driver, __COUNTER__, decltype(function)>::in({__VA_ARGS__})}
 #define FAILS(function) HOOK(function)
 #define NEVER_FAILS(function) HOOK(function, .may_fail = false)
 #define WAITS(function) HOOK(function, .waits = true)
