@@ -39,6 +39,7 @@ struct PlainProduct {
     bool x_transposed = false;
     bool w_transposed = false;
     Input ids, factors;
+    int64_t batch = 1; ///< Of float matrices, in both x and the weights.
 };
 
 /// An op for any number of the problem's first rows.

@@ -51,7 +51,19 @@ Rig::Placed Rig::place(DType dtype, const Shape &shape, const Input &contents, b
 }
 
 Tensor Rig::input(const Input &array, bool dense) {
-    return array ? place(array->dtype, array->shape, array, dense).view : Tensor();
+    if (!array) {
+        return {};
+    }
+    const auto [entry, is_new] = inputs_.try_emplace({array, dense});
+    Placed &first = entry->second;
+    if (is_new) {
+        first = place(array->dtype, array->shape, array, dense);
+        first.image = std::vector<std::byte>();
+        return first.view;
+    }
+    const Buffer &buffer = buffers_.emplace_back(must(device.allocate(first.whole.elements())));
+    must(stream.copy(Tensor(buffer, DType::u8, first.whole.shape), first.whole));
+    return {buffer, first.view.dtype, first.view.shape, first.view.strides, first.view.offset};
 }
 
 Tensor Rig::output(const std::string &name, DType dtype, const Shape &shape, const Input &initial,

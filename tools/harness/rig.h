@@ -25,7 +25,7 @@ class Rig {
   public:
     Rig(const Device &device, Placement placement);
 
-    /// An absent input gives an absent tensor.
+    /// An absent input gives an absent tensor. One that comes again is copied on the device.
     Tensor input(const Input &array, bool dense = false);
     /// Starts as `initial`, if that is given. Asking for a name again gives the same view.
     Tensor output(const std::string &name, DType dtype, const Shape &shape, const Input &initial = {},
@@ -54,6 +54,7 @@ class Rig {
     Placement placement_;
     std::vector<Buffer> buffers_;
     std::deque<KvCache> caches_;
+    std::map<std::pair<Input, bool>, Placed> inputs_;
     std::map<std::string, Placed> outputs_;
 };
 

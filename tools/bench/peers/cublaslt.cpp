@@ -84,7 +84,7 @@ std::optional<PeerTiming> time_cublaslt(const DeviceInfo &device, const PlainPro
     const std::size_t version = cublasLtGetVersion();
     PeerTiming timing{"cuBLASLt",
                       fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100), 0,
-                      Array(dtype, {product.m, product.n})};
+                      Array(dtype, {product.batch, product.m, product.n})};
 
     check(cudaSetDevice(device.index));
     std::vector<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>> copies(
@@ -99,8 +99,14 @@ std::optional<PeerTiming> time_cublaslt(const DeviceInfo &device, const PlainPro
     const cudaDataType type =
         std::array{CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF}.at(static_cast<std::size_t>(dtype));
     const auto layout = [&](int64_t rows, int64_t columns, bool swapped) {
-        return owned(cublasLtMatrixLayoutDestroy, cublasLtMatrixLayoutCreate, type, swapped ? columns : rows,
-                     swapped ? rows : columns, swapped ? columns : rows);
+        auto made = owned(cublasLtMatrixLayoutDestroy, cublasLtMatrixLayoutCreate, type,
+                          swapped ? columns : rows, swapped ? rows : columns, swapped ? columns : rows);
+        const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+            check(cublasLtMatrixLayoutSetAttribute(made.get(), attribute, &value, sizeof value));
+        };
+        set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<int32_t>(product.batch));
+        set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, product.batch > 1 ? rows * columns : 0);
+        return made;
     };
     const auto w_layout = layout(product.k, product.n, product.w_transposed);
     const auto x_layout = layout(product.k, product.m, product.x_transposed);

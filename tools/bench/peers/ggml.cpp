@@ -57,11 +57,12 @@ ggml_context_ptr make_context(std::size_t tensors) {
 struct Operands {
     Operands(ggml_context *context, const PlainProduct &product, ggml_type type) {
         const int64_t top_k = product.ids ? product.ids->shape[1] : 1;
-        w = ggml_new_tensor_3d(context, type, product.k, product.n, std::ssize(product.weights));
+        w = ggml_new_tensor_3d(context, type, product.k, product.n,
+                               product.batch * std::ssize(product.weights));
         gate = product.gates.empty() ? nullptr : ggml_dup_tensor(context, w);
         x = product.ids
                 ? ggml_new_tensor_3d(context, GGML_TYPE_F32, product.k, product.x->shape[1], product.m)
-                : ggml_new_tensor_2d(context, GGML_TYPE_F32, product.k, product.m);
+                : ggml_new_tensor_3d(context, GGML_TYPE_F32, product.k, product.m, product.batch);
         ids = product.ids ? ggml_new_tensor_2d(context, GGML_TYPE_I32, top_k, product.m) : nullptr;
         factors = product.factors ? ggml_new_tensor_3d(context, GGML_TYPE_F32, 1, top_k, product.m) : nullptr;
     }

@@ -97,9 +97,10 @@ void matmul_case(Builder &b) {
 
     const auto rows = lazily([=] { return k_last(*left, m, k, desc.ta); });
     const auto columns = lazily([=] { return k_last(*right, n, k, !desc.tb); });
-    if (count_of(batches) == 1 && !bias) {
+    if (leading(*left) == leading(*right) && !bias) {
         b.made.plain = {m,       n,  k,       left,    static_cast<WeightType>(b_dtype),
                         {right}, {}, columns, desc.ta, !desc.tb};
+        b.made.plain->batch = count_of(batches);
     }
     b.output({"out", out_dtype, out_shape, [=](int64_t row, ReferenceRow out) {
                   const auto a = std::span(rows()).subspan(
