@@ -24,7 +24,7 @@ template <> class Planner<NormDesc> : public Plan {
         require(desc.gamma || !desc.one_plus_gamma, "one_plus_gamma needs gamma");
         enum_value("add", desc.add, ResidualAdd::after);
 
-        split_ = RowSplit::by_rows(capabilities, desc.width);
+        split_ = RowSplit::by_rows(capabilities, desc.width, RowSplit::batch_octets);
         Constants constants = split_.constants();
         constants.set("X_TYPE", desc.dtype)
             .set("RESULT_TYPE", out_dtype_)

@@ -1,5 +1,7 @@
 #include "trefoil/reorder.h"
 
+#include <algorithm>
+
 #include "ops/image.h"
 #include "ops/planner.h"
 #include "reorder/args.h"
@@ -11,10 +13,16 @@ TREFOIL_KERNEL_ARGS(ReorderArgs, REORDER_ARGS);
 
 namespace {
 
-std::array<int64_t, 5> strides_of(const Tensor &tensor, const Axes &axes) {
-    const Dims &all = tensor.strides;
-    return {all[axes.n], all[axes.h], all[axes.w], axes.blocked() ? all[axes.block] : 0, all[axes.channel]};
-}
+constexpr int threads = 128;
+constexpr int64_t thread_values = 16;
+constexpr int64_t most_tile_channels = 64;
+constexpr int64_t small_image_pixels = 8; ///< Up to this, a tile takes one pixel of each of several images.
+
+struct PixelAxis {
+    int64_t size = 1;
+    int64_t x_stride = 0;
+    int64_t result_stride = 0;
+};
 
 } // namespace
 
@@ -22,21 +30,35 @@ template <> class Planner<ReorderDesc> : public Plan {
   public:
     static constexpr const char *name = "reorder";
 
-    Planner(const Capabilities &capabilities, const ReorderDesc &desc)
+    Planner(const Capabilities & /*capabilities*/, const ReorderDesc &desc)
         : desc_(desc), out_dtype_(desc.out_dtype.value_or(desc.dtype)), from_(Axes::of("from", desc.from)),
-          to_(Axes::of("to", desc.to)), threads_(threads_up_to(capabilities, 256)) {
+          to_(Axes::of("to", desc.to)) {
         require_between("channels", desc.channels, 0, max_extent);
         require_float("dtype", desc.dtype);
         require_float("out_dtype", desc.out_dtype);
 
-        Constants constants;
-        constants.set("CHANNELS", std::max<int64_t>(desc.channels, 1))
-            .set("CHANNELS_LAST", desc.to == Layout::nhwc)
-            .set("X_TYPE", desc.dtype)
-            .set("X_BLOCKED", from_.blocked())
-            .set("RESULT_TYPE", out_dtype_)
-            .set("RESULT_BLOCKED", to_.blocked());
-        variants = {{"portable", {kernel<ReorderArgs>("reorder/reorder.k", threads_, constants)}}};
+        tile_channels_ = std::clamp<int64_t>(power_of_two_above(desc.channels), 4, most_tile_channels);
+        tile_pixels_ = threads * thread_values / tile_channels_;
+        const auto tiles = [&](bool across_images) {
+            const auto run = [&](Layout layout) {
+                const bool channels_last =
+                    layout == Layout::nhwc || (across_images && layout != Layout::c4nhw4);
+                return channels_last ? tile_channels_ : layout == Layout::nchw ? 1 : 4;
+            };
+            return kernel<ReorderArgs>("reorder/reorder.k", threads,
+                                       Constants()
+                                           .set("CHANNELS", std::max<int64_t>(desc.channels, 1))
+                                           .set("TILE_CHANNELS", tile_channels_)
+                                           .set("TILE_PIXELS", tile_pixels_)
+                                           .set("X_TYPE", desc.dtype)
+                                           .set("X_BLOCKED", from_.blocked())
+                                           .set("X_RUN", run(desc.from))
+                                           .set("RESULT_TYPE", out_dtype_)
+                                           .set("RESULT_BLOCKED", to_.blocked())
+                                           .set("RESULT_RUN", run(desc.to)));
+        };
+        variants = {{"portable_small_images", {tiles(true)}, small_image_pixels},
+                    {"portable", {tiles(false)}}};
     }
 
     Call check(const ReorderDesc::Args &args, Operands &operands) const {
@@ -45,28 +67,56 @@ template <> class Planner<ReorderDesc> : public Plan {
                        LastAxis::strided);
         operands.output("out", args.out, out_dtype_,
                         to_.shape(x[from_.n], desc_.channels, x[from_.h], x[from_.w]), {}, LastAxis::strided);
-        return {};
+        return {saturating_product(x[from_.h], x[from_.w])};
     }
 
     void launch(const ReorderDesc::Args &args, const Launcher &launcher) const {
-        const Dims &x = args.x.shape;
-        const int64_t blocks = from_.pixels(x) * ceil_div(desc_.channels, 4);
-        require_countable("blocks of four channels", blocks);
-        launcher.launch(ceil_div(blocks, threads_), ReorderArgs{.x = args.x,
-                                                                .result = args.out,
-                                                                .images = x[from_.n],
-                                                                .height = x[from_.h],
-                                                                .width = x[from_.w],
-                                                                .x_strides = strides_of(args.x, from_),
-                                                                .result_strides = strides_of(args.out, to_)});
+        const auto [along, middle, outer] = pixel_axes(args, launcher.variant == 0);
+        const int64_t tiles =
+            saturating_product(ceil_div(along.size, tile_pixels_) * ceil_div(desc_.channels, tile_channels_),
+                               middle.size * outer.size);
+        require_countable("tiles", tiles);
+        const auto strides = [&](int64_t PixelAxis::*stride, const Dims &all, const Axes &axes) {
+            return std::array{along.*stride, middle.*stride, outer.*stride,
+                              axes.blocked() ? all[axes.block] : 0, all[axes.channel]};
+        };
+        launcher.launch(
+            tiles, ReorderArgs{.x = args.x,
+                               .result = args.out,
+                               .sizes = {along.size, middle.size},
+                               .x_strides = strides(&PixelAxis::x_stride, args.x.strides, from_),
+                               .result_strides = strides(&PixelAxis::result_stride, args.out.strides, to_)});
     }
 
   private:
+    /// w, h and n, as one wherever both operands run on from one to the next. Tiles follow the first.
+    [[nodiscard]] std::array<PixelAxis, 3> pixel_axes(const ReorderDesc::Args &args,
+                                                      bool across_images) const {
+        std::array<PixelAxis, 3> joined;
+        std::size_t count = 0;
+        for (const auto which : {&Axes::w, &Axes::h, &Axes::n}) {
+            const PixelAxis axis{args.x.shape[from_.*which], args.x.strides[from_.*which],
+                                 args.out.strides[to_.*which]};
+            PixelAxis &last = joined[std::max<std::size_t>(count, 1) - 1];
+            if (count > 0 && axis.x_stride == last.x_stride * last.size &&
+                axis.result_stride == last.result_stride * last.size && last.size * axis.size <= max_extent) {
+                last.size *= axis.size;
+            } else if (axis.size > 1) {
+                joined[count++] = axis;
+            }
+        }
+        if (across_images) {
+            std::ranges::sort(joined, std::greater(), &PixelAxis::size);
+        }
+        return joined;
+    }
+
     ReorderDesc desc_;
     DType out_dtype_;
     Axes from_;
     Axes to_;
-    int threads_;
+    int64_t tile_channels_ = 0;
+    int64_t tile_pixels_ = 0;
 };
 
 } // namespace detail

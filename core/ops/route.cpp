@@ -1,7 +1,6 @@
 #include "trefoil/route.h"
 
 #include "ops/planner.h"
-#include "ops/row_split.h"
 #include "ops/selection.h"
 
 namespace trefoil {
@@ -23,7 +22,7 @@ template <> class Planner<RouteDesc> : public Plan {
             .set("HAS_PLACES", false)
             .set("SIGMOID", enum_value("scoring", desc.scoring, Scoring::sigmoid))
             .set("RENORMALIZE", desc.renormalize);
-        const int64_t threads = std::min<int64_t>(RowSplit::by_rows(capabilities, desc.experts).threads, 256);
+        const int64_t threads = selection_threads(capabilities, desc.experts, desc.top_k);
         variants = {{"portable", {kernel<SelectionArgs>("top_k/route.k", threads, constants)}}};
     }
 

@@ -6,6 +6,9 @@ namespace trefoil::detail {
 
 /// How TEAM and SEGMENTS of kernels/common/rows.h are chosen, and the grid that follows from them.
 struct RowSplit {
+    static constexpr int64_t batch_octets =
+        4; ///< The most that kernels/common/row_batch.h holds in a thread.
+
     /// One octet for each thread.
     static RowSplit by_octets(const Capabilities &capabilities, int64_t width);
     /// A whole row for each team, as a reduction needs.

@@ -21,7 +21,7 @@ template <> class Planner<SoftmaxDesc> : public Plan {
         require_float("dtype", desc.dtype);
         require_float("out_dtype", desc.out_dtype);
 
-        split_ = RowSplit::by_rows(capabilities, desc.width);
+        split_ = RowSplit::by_rows(capabilities, desc.width, RowSplit::batch_octets);
         Constants constants = split_.constants();
         constants.set("X_TYPE", desc.dtype).set("RESULT_TYPE", out_dtype_).set_float("SCALE", desc.scale);
         variants = {{"portable", {kernel<SoftmaxArgs>("softmax/softmax.k", split_.threads, constants)}}};

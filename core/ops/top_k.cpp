@@ -1,7 +1,6 @@
 #include "trefoil/top_k.h"
 
 #include "ops/planner.h"
-#include "ops/row_split.h"
 #include "ops/selection.h"
 
 namespace trefoil {
@@ -22,7 +21,7 @@ template <> class Planner<TopKDesc> : public Plan {
 
         const auto select = [&](int64_t width, int64_t segments, DType dtype, bool has_places) {
             return kernel<SelectionArgs>("top_k/top_k.k",
-                                         RowSplit::by_rows(capabilities, width / segments).threads,
+                                         selection_threads(capabilities, width / segments, desc.k),
                                          Constants()
                                              .set("WIDTH", width)
                                              .set("SEGMENTS", segments)

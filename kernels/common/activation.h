@@ -30,6 +30,9 @@ FN float normal_below(float x) {
     return x < 0.0f ? tail : 1.0f - tail;
 }
 
+// Drivers may turn a comparison into fmin, which drops a NaN, so the bits decide.
+FN bool is_nan(float x) { return (float_bits(x) & 0x7fffffffu) > 0x7f800000u; }
+
 FN float activate(float x, int activation) {
     if (activation == ACT_RELU) {
         return x < 0.0f ? 0.0f : x;

@@ -13,6 +13,13 @@ DECLARE(NO_SHARED)
 FN Raw load_side(ptr row, int side, int type) {
 #if INTERLEAVED
     return load_raw(row, 2 * FIRST_OCTET + side, 2 * WIDTH, type);
+#elif WIDTH % 8 != 0
+    Elements elements;
+    EACH(i, 8) {
+        elements.bits[i] = load_bits(advance(row, side, WIDTH, SIZE_OF(type)),
+                                     min(SPREAD_COLUMN(GROUP % SEGMENTS, i), WIDTH - 1), type);
+    }
+    return raw_of_elements(elements, type);
 #else
     return load_raw(advance(row, side, WIDTH, SIZE_OF(type)), FIRST_OCTET, WIDTH, type);
 #endif
@@ -30,9 +37,8 @@ FN Octet every_other(Octet low, Octet high, int first) {
 #endif
 
 #if CLAMPED
-// Drivers may turn a comparison into fmin, which drops a NaN, so the bits decide.
 FN float clamped(float value, float least, float most) {
-    return (float_bits(value) & 0x7fffffffu) > 0x7f800000u ? value : fmax(least, fmin(value, most));
+    return is_nan(value) ? value : fmax(least, fmin(value, most));
 }
 
 FN float clamped_product(float gate, float other) {
@@ -77,6 +83,14 @@ KERNEL {
 #else
     EACH(i, 8) { values.at[i] *= activate(sides[GATE_SIDE].at[i], ACTIVATION); }
 #endif
-    store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), FIRST_OCTET, WIDTH,
-                values, RESULT_TYPE);
+    ptr result = advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE));
+#if WIDTH % 8 != 0 && !INTERLEAVED
+    EACH(i, 8) {
+        if (SPREAD_COLUMN(GROUP % SEGMENTS, i) < WIDTH) {
+            store_float(result, SPREAD_COLUMN(GROUP % SEGMENTS, i), values.at[i], RESULT_TYPE);
+        }
+    }
+#else
+    store_octet(result, FIRST_OCTET, WIDTH, values, RESULT_TYPE);
+#endif
 }

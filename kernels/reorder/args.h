@@ -1,9 +1,8 @@
-// Strides are those of n, h, w, a block of four channels (in C4 layouts), and a channel.
+// Pixels lie along three axes, of which tiles follow the first. Strides are those of these axes, of a block
+// of four channels (in C4 layouts), and of a channel.
 #define REORDER_ARGS(BUFFER, VALUE, VALUES)                                                                  \
     BUFFER(x, read, ALWAYS)                                                                                  \
     BUFFER(result, write, ALWAYS)                                                                            \
-    VALUE(int, images)                                                                                       \
-    VALUE(int, height)                                                                                       \
-    VALUE(int, width)                                                                                        \
+    VALUES(sizes, 2)                                                                                         \
     VALUES(x_strides, 5)                                                                                     \
     VALUES(result_strides, 5)

@@ -1,46 +1,55 @@
-// A team takes a row, in three passes: the maximum, the sum, the quotients. Only the last one writes.
+// A team takes a row, in two passes. In the first each thread sums its own weights, against the greatest
+// score that it has seen. Only the second writes.
 #define SHARED(ARRAY) ARRAY(float, team, THREADS)
 DECLARE(SHARED)
 #include "common/rows.h"
 #include "dialect/team.h"
 
-// With -inf past the row's end, and for the teams past the last row.
-FN Octet load_scores(CTX, int index) {
-    int width = ROW < args.rows ? WIDTH : 0;
-    Octet values = load_octet(advance(args.x, ROW, args.x_stride, SIZE_OF(X_TYPE)), index, width, X_TYPE);
-    EACH(i, 8) { values.at[i] = 8 * index + i < width ? values.at[i] : MINUS_INFINITY; }
-    return values;
+#include "common/row_batch.h"
+
+// With -inf past the row's end.
+FN Batch load_scores(CTX, int batch) {
+    Batch scores = load_batch(PASS, OWN_ROW(args.x, args.x_stride, X_TYPE), batch, X_TYPE);
+    EACH_VALUE(j, i) {
+        scores.octet[j].at[i] = is_in_row(PASS, batch, j, i) ? scores.octet[j].at[i] : MINUS_INFINITY;
+    }
+    return scores;
 }
 
-FN Octet load_weights(CTX, int index, float top) {
-    Octet values = load_scores(PASS, index);
-    EACH(i, 8) { values.at[i] = fast_exp2((values.at[i] - top) * (SCALE * LOG2_E)); }
-    return values;
+FN float weight_of(float score, float top) {
+    return fast_exp2((score - (top == MINUS_INFINITY ? 0.0f : top)) * (SCALE * LOG2_E));
+}
+
+FN Batch weights_of(Batch scores, float top) {
+    EACH_VALUE(j, i) { scores.octet[j].at[i] = weight_of(scores.octet[j].at[i], top); }
+    return scores;
 }
 
 KERNEL {
-    float top = MINUS_INFINITY;
-    EACH_OCTET(index) {
-        Octet values = load_scores(PASS, index);
-        EACH(i, 8) { top = fmax(top, values.at[i]); }
-    }
-    top = team_max(PASS, top, TEAM);
-    top = top == MINUS_INFINITY ? 0.0f : top;
-
+    Batch weights;
+    float own_top = MINUS_INFINITY;
     float sum = 0.0f;
-    EACH_OCTET(index) {
-        Octet values = load_weights(PASS, index, top);
-        EACH(i, 8) { sum += values.at[i]; }
+    EACH_BATCH(batch) {
+        Batch scores = load_scores(PASS, batch);
+        float before = own_top;
+        EACH_VALUE(j, i) { own_top = fmax(own_top, scores.octet[j].at[i]); }
+        weights = weights_of(scores, own_top);
+        sum *= weight_of(before, own_top);
+        EACH_VALUE(j, i) { sum += weights.octet[j].at[i]; }
     }
-    sum = team_sum(PASS, sum, TEAM);
-    float factor = sum == 0.0f ? 0.0f : 1.0f / sum;
+    float top = team_max(PASS, own_top, TEAM);
+    float shrink = weight_of(own_top, top);
+    sum = team_sum(PASS, sum * shrink, TEAM);
+    float factor = sum == 0.0f ? 0.0f : (BATCHES > 1 ? 1.0f : shrink) / sum;
 
     if (ROW < args.rows) {
-        EACH_OCTET(index) {
-            Octet values = load_weights(PASS, index, top);
-            EACH(i, 8) { values.at[i] *= factor; }
-            store_octet(advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE)), index, WIDTH,
-                        values, RESULT_TYPE);
+        EACH_BATCH(batch) {
+            if (BATCHES > 1) {
+                weights = weights_of(load_scores(PASS, batch), top);
+            }
+            EACH_VALUE(j, i) { weights.octet[j].at[i] *= factor; }
+            store_batch(PASS, OWN_ROW(args.result, args.result_stride, RESULT_TYPE), batch, weights,
+                        RESULT_TYPE);
         }
     }
 }

@@ -1,5 +1,6 @@
-// The K best of a row. Each thread holds the best of its own octets. Each of K rounds finds the best
-// of those, and only the winner reads its octets again, for the next that comes after.
+// The K best of a row. Each thread holds the best of its own octets. In a round those that could be among the
+// K read their octets again, for the next that comes after. All that beat every such successor are then
+// chosen. A row with a thread for each value needs only their ranks.
 #define SHARED(ARRAY)                                                                                        \
     ARRAY(u32, keys, THREADS)                                                                                \
     ARRAY(int, places, THREADS)                                                                              \
@@ -19,6 +20,7 @@ FN Candidate candidate(u32 key, int place) {
     made.place = place;
     return made;
 }
+#define BEFORE_ALL candidate(0xffffffffu, -1)
 
 FN u32 key_of(float value) {
     u32 bits = float_bits(value);
@@ -50,11 +52,15 @@ FN Candidate best_after(CTX, ptr row, int width, Candidate previous) {
     return best;
 }
 
+FN void publish(CTX, Candidate own) {
+    sync();
+    SMEM(keys)[THREAD] = own.key;
+    SMEM(places)[THREAD] = own.place;
+    sync();
+}
+
 FN Candidate best_of_all(CTX, Candidate best) {
-    sync();
-    SMEM(keys)[THREAD] = best.key;
-    SMEM(places)[THREAD] = best.place;
-    sync();
+    publish(PASS, best);
     for (int distance = THREADS / 2; distance > 0; distance /= 2) {
         if (THREAD < distance) {
             Candidate other = candidate(SMEM(keys)[THREAD + distance], SMEM(places)[THREAD + distance]);
@@ -68,20 +74,47 @@ FN Candidate best_of_all(CTX, Candidate best) {
     return candidate(SMEM(keys)[0], SMEM(places)[0]);
 }
 
+// How many threads' candidates come before this one's.
+FN int rank_of(CTX, Candidate own) {
+    publish(PASS, own);
+    int rank = 0;
+    for (int first = 0; first < THREADS; first += 16) {
+        EACH(i, 16) {
+            rank += to_int(comes_before(candidate(SMEM(keys)[first + i], SMEM(places)[first + i]), own));
+        }
+    }
+    return rank;
+}
+
 // Leaves the places of the K best in `chosen`, for every thread to read.
 FN void select_best(CTX, ptr row, int width) {
-    Candidate winner = candidate(0xffffffffu, -1);
-    Candidate own = winner;
-    for (int rank = 0; rank < K; rank++) {
-        if (own.key == winner.key && own.place == winner.place) {
-            own = best_after(PASS, row, width, winner);
-        }
-        winner = best_of_all(PASS, own);
-        if (THREAD == 0) {
-            SMEM(chosen)[rank] = winner.place;
-        }
-        sync();
+#if WIDTH <= THREADS
+    int rank =
+        rank_of(PASS, candidate(THREAD < WIDTH ? key_of(load_float(row, THREAD, X_TYPE)) : 0u, THREAD));
+    if (rank < K) {
+        SMEM(chosen)[rank] = THREAD;
     }
+    sync();
+#elif K == 1
+    int place = best_of_all(PASS, best_after(PASS, row, width, BEFORE_ALL)).place;
+    if (THREAD == 0) {
+        SMEM(chosen)[0] = place;
+    }
+    sync();
+#else
+    Candidate own = best_after(PASS, row, width, BEFORE_ALL);
+    for (int done = 0; done < K;) {
+        int rank = done + rank_of(PASS, own);
+        bool contends = own.key != 0u && rank < K;
+        Candidate next = best_after(PASS, row, contends ? width : 0, own);
+        bool wins = comes_before(own, best_of_all(PASS, next)) && contends;
+        if (wins) {
+            SMEM(chosen)[rank] = own.place;
+            own = next;
+        }
+        done = to_int(best_of_all(PASS, candidate(wins ? to_u32(rank + 1) : 0u, 0)).key);
+    }
+#endif
 }
 
 FN void store_choice(CTX, int rank, float value, int index) {
