@@ -20,6 +20,8 @@ struct MatrixBlock {
 struct PortableBlock {
     const char *name;
     int rows, columns, threads;
+    int groups_per_unit; ///< That keep a compute unit busy.
+    Pace pace;
 };
 
 // Weights that go straight to registers are decoded once for each subgroup, so those split n alone. Their
@@ -39,18 +41,23 @@ constexpr std::array<MatrixBlock, 9> wgmma_blocks{{{1, 4, 2, 1, 64, 3, {2.77, 1.
                                                    {1, 4, 5, 2, 64, 3, {6.65, 2.63}},
                                                    {1, 4, 6, 2, 64, 3, {7.76, 3.55}},
                                                    {1, 4, 8, 2, 64, 2, {6.85, 3.61}}}};
-constexpr std::array<MatrixBlock, 3> staged_blocks{
-    {{2, 2, 1, 1, 64, 2, {6, 1}}, {2, 2, 2, 2, 64, 2, {6.5, 2.6}}, {4, 2, 4, 4, 64, 1, {4, 9}}}};
-constexpr MatrixBlock wgmma_float_block{4, 1, 1, 8, 64, 2, {5.2, 2.2}, 4, 0.2};
+constexpr std::array<MatrixBlock, 3> staged_blocks{{{2, 2, 1, 1, 64, 4, {2.5, 2, 0.3}},
+                                                    {2, 2, 2, 2, 64, 2, {3.5, 3.3, 0.3}},
+                                                    {4, 2, 4, 4, 64, 1, {14, 5.8, 0.21}}}};
+constexpr MatrixBlock staged_unaligned_block{2, 2, 2, 2, 64, 2, {10, 3.8, 0.3}};
+constexpr MatrixBlock wgmma_float_block{4, 1, 1, 8, 64, 2, {2.5, 4.4, 0.075}, 4, 0.2};
 constexpr std::array<MatrixBlock, 2> wgmma_unaligned_blocks{
-    {{8, 1, 1, 4, 64, 2, {3.2, 8.5}, 2, 0.5}, {8, 1, 1, 8, 64, 1, {3, 13}, 2, 0.55}}};
-constexpr std::array<MatrixBlock, 2> pair_blocks{
-    {{16, 1, 1, 8, 64, 1, {}, 6, 0.2}, {16, 1, 1, 16, 64, 1, {}, 4, 0.26}}};
-constexpr std::array<PortableBlock, 2> portable_blocks{{{"small", 32, 64, 128}, {"large", 128, 128, 256}}};
+    {{8, 1, 1, 4, 64, 2, {3.1, 7.7, 0.085}, 2, 0.5}, {8, 1, 1, 8, 64, 1, {4, 10.7, 0.11}, 2, 0.55}}};
+constexpr std::array<MatrixBlock, 3> pair_blocks{{{8, 1, 1, 8, 64, 1, {0, 3.9, 0.09}, 8, 0.2},
+                                                  {16, 1, 1, 8, 64, 1, {0, 6.2, 0.06}, 6, 0.2},
+                                                  {16, 1, 1, 16, 64, 1, {0, 10, 0.055}, 4, 0.26}}};
+constexpr std::array<PortableBlock, 2> portable_blocks{
+    {{"small", 32, 64, 128, 4, {70, 13}}, {"large", 128, 128, 256, 2, {10, 110, 0.12}}}};
 
 /// Twice the sums in a thread, which only PTX's compiler keeps in registers well.
-constexpr PortableBlock tall_block{"tall", 256, 128, 256};
+constexpr PortableBlock tall_block{"tall", 256, 128, 256, 1, {10, 185, 0.12}};
 
+constexpr double least_portable_fill = 0.4; ///< As MatrixBlock::least_fill, where k can be split.
 constexpr int wgmma_stages = 6;
 constexpr int64_t pair_spare_bytes = 20 * 1024; ///< Of shared memory, beside the stages.
 constexpr double step_wait = 0.2;               ///< Microseconds.
@@ -77,6 +84,13 @@ ProductKernel make_kernel(const Capabilities &capabilities, std::string name, co
     return made;
 }
 
+/// Lets a kernel split k, if the device can merge the parts.
+void allow_splits(ProductKernel &made, const Capabilities &capabilities, const Product &product) {
+    if (capabilities.workgroup_ordering && !capabilities.batch_invariant && product.experts_in_use == 0) {
+        made.split_groups = std::min<int64_t>(made.groups_per_unit * made.units, counter_count);
+    }
+}
+
 ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &product, const char *tier,
                            const MatrixBlock &block, bool aligned) {
     const int rows = 16 * block.tiles_m * block.subgroups_m;
@@ -91,9 +105,8 @@ ProductKernel tiled_kernel(const Capabilities &capabilities, const Product &prod
     made.units = capabilities.compute_units;
     made.groups_per_unit = block.groups_per_unit;
     made.pace = block.pace;
-    if (capabilities.workgroup_ordering && !capabilities.batch_invariant &&
-        capabilities.subgroup_size <= 64 && product.experts_in_use == 0) {
-        made.split_groups = std::min<int64_t>(block.groups_per_unit * made.units, counter_count);
+    if (capabilities.subgroup_size <= 64) {
+        allow_splits(made, capabilities, product);
     }
     // Far fewer blocks do if it can split a layer's k.
     if (const double fill = made.split_groups > 0 && product.packed != nullptr ? 0.2 : block.least_fill;
@@ -127,8 +140,9 @@ void fit_weights(MatrixBlock &block, const Product &product, bool direct) {
         block.tiles_n /= 2;
     }
     const double wider = std::pow(1.0 * block.tiles_n / measured.tiles_n, 0.65);
-    block.pace = {wider * (block.pace.waiting + step_wait * (1024.0 / block.step - 1024.0 / measured.step)),
-                  wider * block.pace.busy};
+    block.pace.waiting =
+        wider * (block.pace.waiting + step_wait * (1024.0 / block.step - 1024.0 / measured.step));
+    block.pace.busy *= wider;
 }
 
 /// Weights that are packed go through registers, and take no lines of a stage.
@@ -220,7 +234,7 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
     if (product.x_group > 0) {
         block.rows = std::min(block.rows, 64); // Each sum has an integer beside it.
     }
-    const int shared = 16 * 4 * (block.rows + block.columns + 8);
+    const int shared = 16 * 4 * (block.rows + block.columns + 8) + 16;
     if (block.threads > capabilities.max_threads || shared > capabilities.shared_bytes) {
         block.rows /= 2;
         block.threads /= 2;
@@ -228,12 +242,22 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
     ProductKernel made = make_kernel(capabilities, text("portable_", block.name, aligned ? "_aligned" : ""),
                                      product, block.threads, block.rows, block.columns);
     made.needs_alignment = aligned;
+    made.step = product.x_group > 0 ? product.x_group : 16;
+    made.units = capabilities.compute_units;
+    made.groups_per_unit = block.groups_per_unit;
+    made.pace = block.pace;
+    if (block.rows != tall_block.rows) {
+        allow_splits(made, capabilities, product);
+    }
+    if (made.split_groups > 0) {
+        made.least_blocks = std::llround(std::ceil(least_portable_fill * capabilities.compute_units));
+    }
     made.constants.set("ALIGNED", aligned)
         .set("STAGES", aligned && 2 * shared <= capabilities.shared_bytes ? 2 : 1)
         .set("UNROLLED", block.rows == tall_block.rows ? 16
                          : aligned                     ? 8
                                                        : 4)
-        .set("SPLITS", false)
+        .set("SPLITS", made.split_groups > 0)
         .set("BLOCK_M", block.rows)
         .set("BLOCK_N", block.columns);
     return made;
@@ -294,7 +318,7 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
             prefer_fastest(kernels, product);
         }
         // Unaligned loads of both operands need more registers than the large block leaves.
-        add(matrix_kernel(capabilities, product, direct ? direct_blocks[3] : staged_blocks[1], false));
+        add(matrix_kernel(capabilities, product, direct ? direct_blocks[3] : staged_unaligned_block, false));
         if (capabilities.wgmma && product.packed == nullptr) {
             for (const MatrixBlock &block : wgmma_unaligned_blocks) {
                 add(wgmma_kernel(capabilities, product, block, false));
@@ -304,10 +328,11 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
     for (const PortableBlock &block : portable_blocks) {
         add(portable_kernel(capabilities, product, block, false));
     }
-    if (product.packed == nullptr && !has_matrix_unit(capabilities, product.compute)) {
+    if (product.may_be_aligned && product.x_group == 0 && !has_matrix_unit(capabilities, product.compute)) {
         ProductKernel large = portable_kernel(capabilities, product, portable_blocks.back(), true);
         const ProductKernel tall = portable_kernel(capabilities, product, tall_block, true);
-        const bool has_tall = capabilities.ptx > 0 && tall.rows == tall_block.rows;
+        const bool has_tall =
+            capabilities.ptx > 0 && product.packed == nullptr && tall.rows == tall_block.rows;
         large.up_to = has_tall ? rows_before(tall, product) : INT64_MAX;
         if (has_tall) {
             kernels.insert(kernels.end() - 1, {large, tall});

@@ -1,5 +1,8 @@
 #include "trefoil/matmul.h"
 
+#include <cmath>
+#include <utility>
+
 #include "matmul/args.h"
 #include "ops/broadcast.h"
 #include "ops/planner.h"
@@ -48,6 +51,12 @@ template <> class Planner<MatmulDesc> : public Plan {
             variants.push_back(gemm.variant());
             variants.back().kernels = {gemm.spec<MatmulArgs>(constants)};
         }
+        for_aligned_ = contenders_for(true);
+        contenders = for_aligned_;
+        if (!desc.aligned) {
+            for_unaligned_ = contenders_for(false);
+            std::ranges::copy(for_unaligned_, std::back_inserter(contenders));
+        }
     }
 
     Call check(const MatmulDesc::Args &args, Operands &operands) const {
@@ -68,7 +77,9 @@ template <> class Planner<MatmulDesc> : public Plan {
         const auto aligned = [](const Tensor &tensor) {
             return rows_aligned(tensor) && side(tensor, true) % 8 == 0;
         };
-        return {size_of_call(batch, m, n), aligned(args.a) && aligned(args.b)};
+        const bool both_aligned = aligned(args.a) && aligned(args.b);
+        return {size_of_call(batch, m, n), both_aligned,
+                fastest(both_aligned ? for_aligned_ : for_unaligned_, batch, m, n, k)};
     }
 
     void launch(const MatmulDesc::Args &args, const Launcher &launcher) const {
@@ -148,21 +159,45 @@ template <> class Planner<MatmulDesc> : public Plan {
         return shape;
     }
 
-    /// Many thin matrices would leave large blocks mostly empty, so they keep to the first block that covers
-    /// them.
-    [[nodiscard]] int64_t size_of_call(int64_t batch, int64_t m, int64_t n) const {
-        const int64_t rows = ceil_div(saturating_product(batch, saturating_product(m, n)), nominal_width);
-        const auto covers = std::ranges::find_if(kernels_, [&](const ProductKernel &kernel) {
-            return kernel.tile_type == kernels_[0].tile_type &&
-                   std::min(m, n) <= std::min(kernel.rows, kernel.outputs);
-        });
-        return covers == kernels_.end() ? rows : std::min(rows, covers->up_to);
+    static int64_t size_of_call(int64_t batch, int64_t m, int64_t n) {
+        return ceil_div(saturating_product(batch, saturating_product(m, n)), nominal_width);
+    }
+
+    /// The blocks of the best tier. Only a kernel's smallest may be one that no result would half fill.
+    [[nodiscard]] std::vector<std::size_t> contenders_for(bool aligned) const {
+        std::vector<std::size_t> found;
+        std::string_view file;
+        for (std::size_t i = 0; i <= choose({INT64_MAX, aligned}); i++) {
+            const ProductKernel &kernel = kernels_[i];
+            if ((aligned || !kernel.needs_alignment) &&
+                (std::exchange(file, kernel.file) != kernel.file ||
+                 (2 * desc_.m.max > kernel.rows && 2 * desc_.n.max > kernel.outputs))) {
+                found.push_back(i);
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] std::optional<std::size_t> fastest(std::span<const std::size_t> among, int64_t batch,
+                                                     int64_t m, int64_t n, int64_t k) const {
+        std::optional<std::size_t> best;
+        double least = INFINITY;
+        for (const std::size_t i : among) {
+            const double time = kernels_[i].schedule(batch * kernels_[i].blocks(m, n), k).microseconds;
+            if (time < least) {
+                best = i;
+                least = time;
+            }
+        }
+        return best;
     }
 
     MatmulDesc desc_;
     DType b_dtype_;
     DType out_dtype_;
     std::vector<ProductKernel> kernels_; ///< By variant.
+    std::vector<std::size_t> for_aligned_;
+    std::vector<std::size_t> for_unaligned_;
 };
 
 } // namespace detail

@@ -15,6 +15,9 @@ std::size_t Plan::choose(const Call &call, std::span<const Preference> preferenc
             return preference.variant;
         }
     }
+    if (call.fastest) {
+        return *call.fastest;
+    }
     const auto suits = [&](const Variant &variant) {
         return (call.size <= variant.up_to || std::ranges::any_of(variant.windows, holds)) &&
                (call.aligned || !variant.needs_alignment);
@@ -43,7 +46,7 @@ std::optional<std::size_t> Plan::only_variant(const Capabilities &capabilities) 
 std::vector<std::size_t> Plan::ladder(std::span<const Preference> preferences) const {
     // Each run of sizes with one choice ends at some variant's `up_to`, just before or at the end of a window
     // or a preference, or at the end of the range.
-    std::set<std::size_t> chosen;
+    std::set<std::size_t> chosen(contenders.begin(), contenders.end());
     std::vector<Range> ranges = part_sizes;
     ranges.push_back(sizes);
     for (const Range &range : ranges) {

@@ -20,6 +20,7 @@ struct Variant {
 struct Call {
     int64_t size = 0;
     bool aligned = true;
+    std::optional<std::size_t> fastest; ///< Of Plan::contenders, if the size alone cannot tell.
 };
 
 /// A variant that was measured to be the fastest for some calls. It goes before the plan's own choice.
@@ -30,12 +31,12 @@ struct Preference {
 };
 
 struct Plan {
-    /// The preferred variant for a call, or else the first that suits it.
+    /// The preferred variant for a call, or else the one that it names, or else the first that suits it.
     [[nodiscard]] std::size_t choose(const Call &call, std::span<const Preference> preferences = {}) const;
     [[nodiscard]] std::size_t find(std::string_view name) const;
     /// The variant for all calls, if the device is batch-invariant.
     [[nodiscard]] std::optional<std::size_t> only_variant(const Capabilities &capabilities) const;
-    /// The variants that choose can return for `sizes` and `part_sizes`.
+    /// The variants that choose can return for `sizes` and `part_sizes`, and the contenders.
     [[nodiscard]] std::vector<std::size_t> ladder(std::span<const Preference> preferences = {}) const;
 
     [[nodiscard]] std::vector<std::string> names() const;
@@ -45,8 +46,9 @@ struct Plan {
 
     std::vector<Variant> variants;
     Range sizes;
-    std::vector<Range> part_sizes; ///< Of the parts that a call may be cut into.
-    int64_t middling_size = 64;    ///< Its variant is tolerable at any other.
+    std::vector<Range> part_sizes;       ///< Of the parts that a call may be cut into.
+    std::vector<std::size_t> contenders; ///< Variants that a call may name as its fastest.
+    int64_t middling_size = 64;          ///< Its variant is tolerable at any other.
     bool always_aligned = true;
     std::vector<std::byte> table; ///< Constant data that the kernels read from device memory.
 };

@@ -9,11 +9,11 @@ namespace {
 // Microseconds, fitted along with the paces. An area counts the 1024s of a block's sums.
 constexpr double wave_start = 0.41;
 constexpr double ragged_wave = 2.5; ///< A last wave that is not full crowds the units that are free first.
-constexpr double store_per_area = 0.053; ///< For each workgroup on a unit.
 constexpr double merge_start = 1.44;
 constexpr double merge_read_per_area = 0.048;
 constexpr double merge_write_per_area = 0.18; ///< For each workgroup on a unit.
 constexpr double second_block_start = 2.0;
+constexpr double pair_start = 1.5;
 
 constexpr double least_gain_of_cut = 1.05; ///< Smaller ones are within the error of the estimates.
 
@@ -33,7 +33,16 @@ double multiplying_time(const ProductKernel &kernel, int64_t groups, int64_t ste
     const double length = static_cast<double>(steps * kernel.step) / 1024;
     const bool ragged = waves > 1 && unit_groups % kernel.groups_per_unit != 0;
     return (ragged ? ragged_wave : 0) + waves * (wave_start + length * kernel.pace.waiting) +
-           static_cast<double>(unit_groups) * (length * kernel.pace.busy + area_of(kernel) * store_per_area);
+           static_cast<double>(unit_groups) *
+               (length * kernel.pace.busy + area_of(kernel) * kernel.pace.storing);
+}
+
+/// A pair stores a block while it multiplies the next.
+double pair_time(const ProductKernel &kernel, int64_t blocks, int64_t steps) {
+    const double multiplying = static_cast<double>(steps * kernel.step) / 1024 * kernel.pace.busy;
+    const double storing = area_of(kernel) * kernel.pace.storing;
+    return pair_start + multiplying + storing +
+           static_cast<double>(ceil_div(blocks, kernel.units) - 1) * std::max(multiplying, storing);
 }
 
 Schedule timed(const ProductKernel &kernel, Schedule split, int64_t blocks, int64_t steps) {
@@ -70,11 +79,12 @@ double time_for(const ProductKernel &kernel, const Product &product, int64_t row
 
 Schedule ProductKernel::schedule(int64_t block_count, int64_t k, int64_t matrices) const {
     Schedule best{.whole = block_count};
-    if (units == 0) {
+    if (is_matvec()) {
         return best;
     }
     const int64_t steps = ceil_div(k, step);
-    best.microseconds = multiplying_time(*this, block_count, steps);
+    best.microseconds =
+        is_pair ? pair_time(*this, block_count, steps) : multiplying_time(*this, block_count, steps);
     // Only the blocks after the last full wave are split.
     const int64_t rest = split_groups < matrices ? 0
                          : matrices > 1          ? block_count

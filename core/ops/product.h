@@ -28,10 +28,11 @@ struct Product {
 };
 
 /// The microseconds that a workgroup takes for 1024 values of k: `waiting`, plus `busy` for each workgroup on
-/// its compute unit. They were fitted to q4_0 on an H100, and only their ratios matter.
+/// its compute unit. They were fitted on an H100, for packed weights to q4_0, and only their ratios matter.
 struct Pace {
     double waiting = 0;
     double busy = 0;
+    double storing = 0.053; ///< For 1024 sums of each workgroup on the unit.
 };
 
 /// The arguments of kernels/matmul/runs.h, and the time that they should take.

@@ -11,6 +11,8 @@ FN void expect_bytes(CTX, int buffer, int bytes) {
                  : "memory");
 }
 
+FN void prefetch_map(const TensorMap * map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map)); }
+
 STRUCT(Corner) {
     int at[5];
 };

@@ -36,7 +36,7 @@
 #define SLAB_PITCH (SLAB * 8 + 4)
 #define SLAB_ARRAY(ARRAY) ARRAY(u32x4, tiles, STAGES * STAGED_ROWS * SLAB_PITCH)
 #else
-#define SLAB_ARRAY(ARRAY) ARRAY(float, slab, STAGES * STAGED_ROWS * SLAB * 64)
+#define SLAB_ARRAY(ARRAY) ARRAY(u32x4, slab, STAGES * STAGED_ROWS * SLAB * 16)
 #endif
 #define SHARED(ARRAY)                                                                                        \
     ARRAY(float, partial, CREWS * CREW_PARTS * ROWS * 16)                                                    \

@@ -45,19 +45,50 @@ FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
 FN void stage_octet(CTX, int row, int index, Raw x, int type) {
     Octet values = unpack(x, type);
     EACH(i, 8) {
-        SMEM(slab)[row * SLAB * 64 + index / 2 * 16 + i / 2 * 4 + index % 2 * 2 + i % 2] = values.at[i];
+        SMEM_WORD(slab, row * SLAB * 64 + index / 2 * 16 + i / 2 * 4 + index % 2 * 2 + i % 2) =
+            float_bits(values.at[i]);
     }
 }
 
+// Where a group is whole fragments, its metadata is applied to sums rather than to weights.
+#if W_PLANES && W_METAS == 1
+#define GROUP_FRAGMENTS (W_COMMON_GROUP % 64 == 0 ? 4 : W_COMMON_GROUP % 32 == 0 ? 2 : 1)
+
+FN Octet factors_of(Fragment fragment) {
+    Octet values;
+    EACH(e, 8) { values.at[e] = code_value(fragment, e); }
+    return values;
+}
+
+FN float add_group(float total, Fragment first, int lower, float with_codes, float with_ones) {
+    return add_scaled(total, affine_of(first, 0, lower), 0, with_codes, with_ones);
+}
+#else
+#define GROUP_FRAGMENTS 4
+#define factors_of fragment_floats
+#define add_group(total, first, lower, sum, with_ones) ((total) + (sum))
+#endif
+
 FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
-    EACH(f, 4) {
-        Octet weights = fragment_floats(fragment_of(chunk, f));
-        EACH(row, ROWS)
-            EACH(e, 8) {
-                float x = SMEM(slab)[(first_row + row) * SLAB * 64 + 64 * index + 16 * f + MEMBER % 4 * 4 +
-                                     e / 4 * 2 + e % 2];
-                sums.at[2 * row + e / 2 % 2] += weights.at[e] * x;
+    EACH(group, 4 / GROUP_FRAGMENTS) {
+        Sums own = zero_sums();
+        float ones[ROWS];
+        EACH(row, ROWS) { ones[row] = 0.0f; }
+        EACH(step, GROUP_FRAGMENTS) {
+            int f = group * GROUP_FRAGMENTS + step;
+            Octet factors = factors_of(fragment_of(chunk, f));
+            EACH(row, ROWS) {
+                u32x4 x = SMEM(slab)[(first_row + row) * SLAB * 16 + 16 * index + 4 * f + MEMBER % 4];
+                EACH(e, 8) {
+                    own.at[2 * row + e / 2 % 2] += factors.at[e] * bits_float(word_of(x, e / 4 * 2 + e % 2));
+                }
+                EACH(i, 4) { ones[row] += bits_float(word_of(x, i)); }
             }
+        }
+        EACH(i, 2 * ROWS) {
+            sums.at[i] = add_group(sums.at[i], fragment_of(chunk, group * GROUP_FRAGMENTS), i % 2, own.at[i],
+                                   ones[i / 2]);
+        }
     }
     return sums;
 }

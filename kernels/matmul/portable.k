@@ -2,16 +2,15 @@
 // the next step's loads are in flight. A thread sums ROWS rows of x against one octet of outputs.
 #if X_GROUP
 #define STEP X_GROUP
-#define Staged u32
 #else
 #define STEP 16
-#define Staged float
 #endif
 #define X_PITCH (BLOCK_M + 4)
 #define W_PITCH (BLOCK_N + 4)
 #define SHARED(ARRAY)                                                                                        \
-    ARRAY(Staged, x, STAGES * 16 * X_PITCH)                                                                  \
-    ARRAY(Staged, w, STAGES * 16 * W_PITCH)
+    ARRAY(u32x4, x, STAGES * 4 * X_PITCH)                                                                    \
+    ARRAY(u32x4, w, STAGES * 4 * W_PITCH)                                                                    \
+    ARRAY(int, arrivals, 1)
 DECLARE(SHARED)
 #include "matmul/block.h"
 
@@ -38,13 +37,27 @@ STRUCT(Step) {
 STRUCT(Sums) {
     Octet octet[ROWS * MATRICES];
 };
+#define SUM_COUNT (8 * ROWS * MATRICES)
+#define SUM(sums, i) (sums).octet[(i) / 8].at[(i) % 8]
+
+FN Sums zero_sums() {
+    Sums sums;
+    EACH(i, ROWS * MATRICES) { sums.octet[i] = octet_of(0.0f); }
+    return sums;
+}
 
 // The halves of an octet lie apart, so that neighbouring threads read neighbouring runs of four.
 FN int w_place(int row) { return row / 4 % 2 * (BLOCK_N / 2) + row / 8 * 4 + row % 4; }
 
-#define OWN_X(line, row) SMEM(x)[(line) * X_PITCH + FIRST_ROW + (row)]
+// Words that are read four at a time.
+#if ROWS % 4 == 0
+#define OWN_X(line, row) word_of(SMEM(x)[(line) * (X_PITCH / 4) + FIRST_ROW / 4 + (row) / 4], (row) % 4)
+#else
+#define OWN_X(line, row) SMEM_WORD(x, (line) * X_PITCH + FIRST_ROW + (row))
+#endif
 #define OWN_W(line, matrix, e)                                                                               \
-    SMEM(w)[(line) * W_PITCH + w_place((matrix) * BLOCK_OUTPUTS + (e)) + 4 * OWN_OCTET]
+    word_of(SMEM(w)[(line) * (W_PITCH / 4) + w_place((matrix) * BLOCK_OUTPUTS + (e)) / 4 + OWN_OCTET],       \
+            (e) % 4)
 
 #if X_GROUP
 #include "matmul/portable_int8.h"
@@ -83,28 +96,29 @@ FN void stage_step(CTX, int line, Step fetched) {
     }
 }
 
-EARLY_KERNEL {
+FN Sums multiply(CTX, Block block, int first, int end) {
     wait_for_previous();
-    Block block = locate_block(PASS, GROUP);
-    Sums sums;
-    EACH(i, ROWS * MATRICES) { sums.octet[i] = octet_of(0.0f); }
-
-    int steps = EXPERTS == 0 || block.row < block.end_row ? CEIL_DIV(K, STEP) : 0;
+    Sums sums = zero_sums();
+    end = K > 0 && (EXPERTS == 0 || block.row < block.end_row) ? end : first;
     Step fetched;
-    if (steps > 0) {
-        fetched = fetch_step(PASS, block, 0);
+    if (first < end) {
+        fetched = fetch_step(PASS, block, first);
     }
-    NO_UNROLL for (int step = 0; step < steps; step++) {
+    NO_UNROLL for (int step = first; step < end; step++) {
         int line = (step & (STAGES - 1)) * 16;
         if (STAGES == 1) {
             sync();
         }
         stage_step(PASS, line, fetched);
-        fetched = fetch_step(PASS, block, min(step + 1, steps - 1));
+        fetched = fetch_step(PASS, block, min(step + 1, end - 1));
         sync();
         sums = multiply_step(PASS, line, sums);
     }
+    sync();
+    return sums;
+}
 
+FN void store_sums(CTX, Block block, Sums sums) {
     EACH(i, ROWS) {
         int row = block.row + FIRST_ROW + i;
         int index = block.column / 8 + OWN_OCTET;
@@ -112,3 +126,5 @@ EARLY_KERNEL {
                           load_residual(PASS, row, index));
     }
 }
+
+#include "matmul/runs.h"

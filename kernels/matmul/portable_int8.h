@@ -9,9 +9,9 @@ FN void stage_x(CTX, int line, int slot, Raw x) {
     int row = slot / (STEP / 8);
     int index = slot % (STEP / 8);
     EACH(i, 2) {
-        SMEM(x)[line * X_PITCH + (2 * index + i) * X_PITCH + row] = word_of(x.low, i);
+        SMEM_WORD(x, line * X_PITCH + (2 * index + i) * X_PITCH + row) = word_of(x.low, i);
         if (index == 0) {
-            SMEM(x)[line * X_PITCH + (SCALE_LINE + i) * X_PITCH + row] = word_of(x.low, 2 + i);
+            SMEM_WORD(x, line * X_PITCH + (SCALE_LINE + i) * X_PITCH + row) = word_of(x.low, 2 + i);
         }
     }
 }
@@ -20,14 +20,13 @@ FN void stage_w(CTX, int line, int slot, Fetched w) {
     EACH(lower, 2) {
         int place = w_place(slot / 32 * 16 + fragment_row(slot % 32, 2 * lower));
         EACH(f, STEP / 16) {
-            SMEM(w)
-            [line * W_PITCH + (4 * f + slot % 4) * W_PITCH + place] = fragment_bytes(w.fragment[f], lower);
+            SMEM_WORD(w, line * W_PITCH + (4 * f + slot % 4) * W_PITCH + place) =
+                fragment_bytes(w.fragment[f], lower);
         }
         if (slot % 4 == 0) {
             Affine affine = affine_of(w.fragment[0], 0, lower);
-            SMEM(w)[line * W_PITCH + SCALE_LINE * W_PITCH + place] = float_bits(affine.scale);
-            SMEM(w)
-            [line * W_PITCH + (SCALE_LINE + 1) * W_PITCH + place] =
+            SMEM_WORD(w, line * W_PITCH + SCALE_LINE * W_PITCH + place) = float_bits(affine.scale);
+            SMEM_WORD(w, line * W_PITCH + (SCALE_LINE + 1) * W_PITCH + place) =
                 float_bits(add_scaled(0.0f, affine, BYTE_CENTRE, 0.0f, 1.0f));
         }
     }

@@ -1,5 +1,6 @@
-// The entry point of the matrix kernels. They define multiply(block, first step, end step), which waits for
-// the previous launch and ends with a barrier.
+// The entry point of the kernels that multiply blocks. They define multiply(block, first step, end step),
+// which waits for the previous launch and ends with a barrier, and SUM(sums, i) for a thread's SUM_COUNT
+// sums.
 //
 // Each of the first args.whole workgroups takes one block. Where more of that would leave compute units idle,
 // the steps of the other blocks are laid end to end, args.span for each, and each workgroup takes args.run of
@@ -11,8 +12,7 @@
 #if SPLITS
 #include "dialect/arrival.h"
 
-#define TILE_VECTORS (TILE_ELEMENTS / 4)
-#define SUMS_VECTORS (TILES_M * TILES_N * TILE_VECTORS)
+#define SUMS_VECTORS (SUM_COUNT / 4)
 #define MERGE_BATCH MAX_OF(1, 16 / SUMS_VECTORS)
 
 // A workgroup has two slots: for a block that it starts, and for one that an earlier workgroup started.
@@ -22,26 +22,23 @@ FN ptr partial_of(CTX, int group, int starter) {
 }
 
 FN void store_partial(ptr partial, Sums sums) {
-    EACH(t, TILES_M * TILES_N)
-        EACH(v, TILE_VECTORS) {
-            store_coherent(partial, (t * TILE_VECTORS + v) * THREADS,
-                           bits_of4(ELEMENT(sums.tile[t], 4 * v), ELEMENT(sums.tile[t], 4 * v + 1),
-                                    ELEMENT(sums.tile[t], 4 * v + 2), ELEMENT(sums.tile[t], 4 * v + 3)));
-        }
+    EACH(v, SUMS_VECTORS) {
+        store_coherent(
+            partial, v * THREADS,
+            bits_of4(SUM(sums, 4 * v), SUM(sums, 4 * v + 1), SUM(sums, 4 * v + 2), SUM(sums, 4 * v + 3)));
+    }
 }
 
 FN Sums add_partials(CTX, Sums sums, int starter, int from, int ender) {
     NO_UNROLL for (int first = from; first <= ender; first += MERGE_BATCH) {
         EACH(g, MERGE_BATCH)
-            EACH(t, TILES_M * TILES_N)
-                EACH(v, TILE_VECTORS) {
-                    u32x4 words = load_coherent(partial_of(PASS, min(first + g, ender), starter),
-                                                (t * TILE_VECTORS + v) * THREADS);
-                    EACH(i, 4) {
-                        ELEMENT(sums.tile[t], 4 * v + i) +=
-                            g == 0 || first + g <= ender ? bits_float(word_of(words, i)) : 0.0f;
-                    }
+            EACH(v, SUMS_VECTORS) {
+                u32x4 words = load_coherent(partial_of(PASS, min(first + g, ender), starter), v * THREADS);
+                EACH(i, 4) {
+                    SUM(sums, 4 * v + i) +=
+                        g == 0 || first + g <= ender ? bits_float(word_of(words, i)) : 0.0f;
                 }
+            }
     }
     return sums;
 }
@@ -91,7 +88,8 @@ EARLY_KERNEL {
 #else
 EARLY_KERNEL {
     Block block = locate_block(PASS, GROUP);
-    if (EXPERTS == 0 || block.row < block.end_row) {
+    // PoCL 3.1 miscompiles a branch with barriers in it, so the portable tier skips empty blocks itself.
+    if (EXPERTS == 0 || HAS_TILE == 0 || block.row < block.end_row) {
         store_sums(PASS, block, multiply(PASS, block, 0, STEPS));
     }
 }

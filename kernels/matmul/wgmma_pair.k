@@ -1,6 +1,7 @@
 // Large matmuls on sm_90a. A cluster of two workgroups stays for several blocks, and each has half of a
 // block's rows. One thread of each has the copy engine fill a ring of STAGES stages: with its own x, and with
-// half of w for both. Two warpgroups multiply, and store a block's sums while the next one's operands arrive.
+// half of w for both. One or two warpgroups multiply. They keep a block's outputs in registers, and store
+// them while the matrix unit works on the next.
 #include "matmul/tiling.h"
 
 #define CONSUMING_SUBGROUPS (SUBGROUPS_M / 2)
@@ -18,6 +19,7 @@ DECLARE(SHARED)
 
 #include "dialect/cluster.h"
 
+#define OUTPUTS_WAIT (TILES_N * TILE_WORDS <= 64) // More would not fit in registers beside the sums.
 #define EACH_BLOCK(index) NO_UNROLL for (int index = GROUP / 2; index < args.blocks; index += args.whole)
 
 // The map of an operand has no extent along an axis that is broadcast.
@@ -63,6 +65,7 @@ FN void produce(CTX, const TensorMap * maps) {
 
 FN void consume(CTX) {
     u32 step = 0u;
+    Outputs waiting{};
     EACH_BLOCK(index) {
         Sums sums = zero_sums();
         EACH(t, TILES_N) { PIN_TILE(sums.tile[t]); }
@@ -73,6 +76,12 @@ FN void consume(CTX) {
             if (k > 0) {
                 mark_empty_in_both(PASS, (step - 1u) % STAGES);
             }
+            if (OUTPUTS_WAIT && waiting.columns > 0) {
+                waiting = store_pass(PASS, waiting);
+            }
+        }
+        if (OUTPUTS_WAIT) {
+            store_rest(PASS, waiting);
         }
         await_products(0);
         EACH(t, TILES_N) { PIN_TILE(sums.tile[t]); }
@@ -81,21 +90,31 @@ FN void consume(CTX) {
         }
         Block block = locate_block(PASS, index);
         block.row += CLUSTER_RANK * OWN_ROWS;
-        store_sums(PASS, block, sums);
+        waiting = outputs_of(PASS, block, sums);
+        if (!OUTPUTS_WAIT || index + args.whole >= args.blocks) {
+            store_rest(PASS, waiting);
+        }
     }
 }
 
 CLUSTER_KERNEL {
     open_pipeline(PASS, STAGES, 1, 2 * CONSUMING_SUBGROUPS);
+    if (THREAD < 2) {
+        prefetch_map(maps.of_buffer + THREAD);
+    }
     cluster_sync();
     wait_for_previous();
     if (uniform_int(THREAD / WARPGROUP_THREADS) == CONSUMING_SUBGROUPS / 4) {
+#if THREADS > 256
         yield_registers(40);
+#endif
         if (THREAD % WARPGROUP_THREADS == 0) {
             produce(PASS, maps.of_buffer);
         }
     } else {
+#if THREADS > 256
         claim_registers(232);
+#endif
         consume(PASS);
     }
     cluster_sync(); // Until then the other workgroup may arrive at this one's gates.

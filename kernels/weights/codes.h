@@ -47,22 +47,26 @@ FN u32 minifloat_pair(Fragment fragment, int j) {
 #include "weights/table.h"
 #endif
 
-// The bits under `mask`, less a constant. Under the exponent of 2^23 the low bits of a float count ones,
-// which is faster than a conversion.
-FN float small_integer(u32 bits, u32 mask, int less) {
-    EXACT float value = bits_float(and_xor(bits, mask, 0x4b000000u)) - (8388608.0f + to_float(less));
+// The field under `mask`, `shift` bits up, less a constant. Under the exponent of 2^23 the low bits of a
+// float count ones, which is faster than a conversion. A lower exponent does that for a field where it lies
+// in its half.
+FN float small_integer(u32 word, int shift, u32 mask, int less) {
+    int raised = shift % 16;
+    EXACT float value =
+        bits_float(and_xor(word >> (shift - raised), mask << raised, to_u32(150 - raised) << 23)) -
+        to_float((1 << (23 - raised)) + less);
     return value;
 }
 
 // Element e, less the fixed zero.
 FN float code_value(Fragment fragment, int e) {
 #if W_CODE == CODE_INTEGER && HIGH_BITS == 0
-    return small_integer(fragment.low[WORD_OF(0, e, LOW_BITS)] >> SHIFT_OF(0, e, LOW_BITS), MASK_OF(W_BITS),
+    return small_integer(fragment.low[WORD_OF(0, e, LOW_BITS)], SHIFT_OF(0, e, LOW_BITS), MASK_OF(W_BITS),
                          W_FIXED_ZERO);
 #elif W_CODE == CODE_INTEGER
-    return small_integer(code_pair(fragment, e / 2, 0, 0u) >> (e % 2 * 16), MASK_OF(W_BITS), W_FIXED_ZERO);
+    return small_integer(code_pair(fragment, e / 2, 0, 0u), e % 2 * 16, MASK_OF(W_BITS), W_FIXED_ZERO);
 #elif W_CODE == CODE_IQ4_TABLE
-    return small_integer(table_pair(fragment, e / 2) >> (e % 2 * 16), 0xffu, 128);
+    return small_integer(table_pair(fragment, e / 2), e % 2 * 16, 0xffu, 128);
 #else
     EXACT float value = f16_value(minifloat_pair(fragment, e / 2) >> (e % 2 * 16)) * MINIFLOAT_FACTOR;
     return value;

@@ -7,11 +7,13 @@ namespace trefoil::tests {
 namespace {
 
 #ifdef TREFOIL_CUDA
-TEST_CASE("NVRTC compiles every variant of every suite for sm_90", "[cuda]") {
+// The portable products run on the CPU drivers, and the profiles compile them with NVRTC.
+TEST_CASE("NVRTC compiles the other variants of every suite for sm_90", "[cuda]") {
     Capabilities hopper = nvidia(90, 227 * 1024);
     hopper.dependent_launch = true;
     hopper.wgmma = true;
-    compile_variants(all_suites(), Api::cuda, hopper, "",
+    compile_variants(all_suites(), Api::cuda, hopper,
+                     "^(?!matvec_portable|portable_small$|portable_large|portable_tall)",
                      [](const std::string &source) { return detail::cuda::compile(source, 90); });
 }
 

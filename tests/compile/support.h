@@ -1,5 +1,7 @@
 #pragma once
 
+#include <regex>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include "runtime/backend.h"
@@ -18,15 +20,16 @@ inline Capabilities nvidia(int sm, int shared_bytes) {
 
 constexpr uint32_t vulkan_version(uint32_t minor) { return 1U << 22 | minor << 12; }
 
-/// Compiles each variant whose name contains `part`.
+/// Compiles each variant whose name matches `pattern` somewhere.
 template <class Compile>
 void compile_variants(const std::vector<std::string> &problems, Api api, const Capabilities &capabilities,
-                      const std::string &part, Compile compile) {
+                      const std::string &pattern, Compile compile) {
+    const std::regex wanted(pattern);
     for (const std::string &text : problems) {
         const tools::Case problem = random_case(text);
         for (const std::string &variant : problem.variants(capabilities)) {
             CAPTURE(text, variant);
-            if (variant.find(part) != std::string::npos) {
+            if (std::regex_search(variant, wanted)) {
                 for (const std::string &source : problem.sources(api, capabilities, variant)) {
                     CHECK_FALSE(compile(source).empty());
                 }

@@ -6,6 +6,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "runtime/access.h"
+#include "runtime/stream_state.h"
+
 namespace trefoil::tests {
 namespace {
 
@@ -23,21 +26,12 @@ std::vector<std::string> one_of_each_kernel(const std::vector<std::string> &vari
     return chosen;
 }
 
-/// Leaves NaN at the start of the stream's scratch, by having a linear normalise NaN into it.
+/// Fills the stream's scratch with NaN. An op that needs more than there is yet gets that fresh.
 void poison_scratch(tools::Rig &rig) {
-    constexpr int64_t rows = 64;
-    constexpr int64_t k = 1024;
-    const WeightFormat format{.type = WeightType::f16, .n = 1, .k = k};
-    const Linear op = must(Linear::create(
-        rig.device, {.weights = format, .dtype = DType::f32, .norm_eps = 0.0F, .rows = Range::exactly(rows)},
-        "portable_small"));
-    const Buffer nans = must(rig.device.allocate(rows * (k + 1) * 4));
-    const Tensor x(nans, DType::f32, {rows, k});
-    must(rig.stream.fill(x, UINT32_MAX));
-    must(op.encode(rig.stream, {.x = x,
-                                .weights = rig.packed(format).expert(0),
-                                .gamma = x.select(0, 0),
-                                .out = Tensor(nans, DType::f32, {rows, 1}, rows * k * 4)}));
+    detail::StreamState &stream = detail::Access::state(rig.stream);
+    stream.reserve_scratch(std::size_t{1} << 18);
+    const Buffer scratch = detail::Access::buffer(stream.scratch());
+    must(rig.stream.fill({scratch, DType::f32, {static_cast<int64_t>(scratch.size() / 4)}}, UINT32_MAX));
 }
 
 } // namespace
@@ -87,6 +81,11 @@ void compile_together(const Device &on, std::span<const Run> runs) {
 
 std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all) {
     std::vector<std::string> variants = problem.variants(on.capabilities());
+    if (!on.info().is_gpu) { // CPU drivers compile slowly, and other problems are unaligned.
+        std::erase_if(variants, [given = variants](const std::string &name) {
+            return std::ranges::count(given, name + "_aligned") > 0;
+        });
+    }
     if (!all) {
         variants = one_of_each_kernel(variants);
     }

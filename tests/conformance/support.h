@@ -28,7 +28,8 @@ struct Run {
 };
 /// In parallel.
 void compile_together(const Device &on, std::span<const Run> runs);
-/// The problem's variants, or unless `all` one of each kernel, after compiling them in parallel.
+/// The problem's variants, or unless `all` one of each kernel, after compiling them in parallel. On a CPU it
+/// leaves out those whose aligned form can run.
 std::vector<std::string> compiled_variants(const Device &on, const tools::Case &problem, bool all = true);
 void check_every_variant(const Device &on, const std::string &problem);
 /// The same for the smallest blocks of each kernel.

@@ -3,6 +3,7 @@
 #include <catch2/matchers/catch_matchers_contains.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "harness/idle_device.h"
 #include "host/devices.h"
 #include "suites.h"
 #include "trefoil/trefoil.h"
@@ -32,7 +33,7 @@ TEST_CASE("linear climbs from matvec to large blocks") {
     CHECK(at(5) == Names{"matrix_16x64_aligned"});
     CHECK(at(512) == Names{"matrix_64x128_aligned"});
     CHECK(at(1, limited(large_gpu, {.tile_registers = false})) == Names{"matvec_portable_1"});
-    CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large"});
+    CHECK(at(512, limited(large_gpu, {.subgroups = false})) == Names{"portable_large_aligned"});
     CHECK(at(16, hopper) == Names{"matrix_16x64_aligned"});
     CHECK(at(65, hopper) == Names{"wgmma_80x64_aligned"});
     CHECK(at(512, hopper) == Names{"wgmma_128x128_aligned"});
@@ -42,8 +43,8 @@ TEST_CASE("linear climbs from matvec to large blocks") {
                           .aligned = true};
     CHECK_THAT(must(Linear::ladder(hopper, over)), Catch::Matchers::Contains("matvec_matrix_1"));
     // f32 is never rounded for the matrix unit, and this device has none for bf16.
-    CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large"});
-    CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large"});
+    CHECK(at(512, large_gpu, DType::f32) == Names{"portable_large_aligned"});
+    CHECK(at(512, large_gpu, DType::bf16) == Names{"portable_large_aligned"});
 }
 
 TEST_CASE("an open range compiles every variant that one of its sizes would") {
@@ -57,6 +58,19 @@ TEST_CASE("an open range compiles every variant that one of its sizes would") {
         }
         CHECK(std::set(open.begin(), open.end()) == needed);
     }
+}
+
+TEST_CASE("matmul's block follows all of its sizes") {
+    const Device idle = tools::IdleDevice{{}, hopper}.open();
+    const auto chosen = [&](const std::string &sizes) {
+        tools::Rig rig(idle, {});
+        return random_case("matmul tb=1 " + sizes).bind(rig, "").variant;
+    };
+    // The results of each pair have as many elements.
+    CHECK(chosen("m=2048 n=2048 k=2048") == "wgmma_256x256_aligned");
+    CHECK(chosen("m=64 n=64 k=64 batch=1024") == "wgmma_64x128_aligned");
+    CHECK(chosen("m=256 n=256 k=16384") == "wgmma_64x128_aligned");
+    CHECK(chosen("m=256 n=256 k=64") == "matrix_32x32_aligned");
 }
 
 TEST_CASE("attention climbs from decode to prefill, and a promise of alignment shortens its ladder") {
