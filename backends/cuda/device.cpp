@@ -18,7 +18,10 @@ DeviceInfo describe(CUdevice device, int index) {
     TREFOIL_CUDA_CALL(cuDeviceGetName, name.data(), name.size(), device);
     int version = 0;
     TREFOIL_CUDA_CALL(cuDriverGetVersion, &version);
-    return {Api::cuda, index, name.data(), text("CUDA ", version / 1000, ".", version % 1000 / 10), true};
+    std::size_t memory = 0;
+    TREFOIL_CUDA_CALL(cuDeviceTotalMem, &memory, device);
+    return {Api::cuda, index, name.data(), text("CUDA ", version / 1000, ".", version % 1000 / 10),
+            true,      memory};
 }
 
 class CudaDevice final : public DeviceInContext {
@@ -45,14 +48,12 @@ class CudaDevice final : public DeviceInContext {
     [[nodiscard]] const DeviceInfo &info() const override { return info_; }
 
     [[nodiscard]] Capabilities capabilities() const override {
-        std::size_t memory = 0;
-        TREFOIL_CUDA_CALL(cuDeviceTotalMem, &memory, device_);
         Capabilities capabilities = ptx_capabilities(sm_);
         capabilities.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
         capabilities.max_threads = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
         capabilities.shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
         capabilities.argument_bytes = max_argument_bytes;
-        capabilities.max_allocation = memory;
+        capabilities.max_allocation = info_.memory_bytes;
         capabilities.dependent_launch = sm_ >= 90;
         capabilities.wgmma = sm_ == 90;
         return capabilities;

@@ -69,9 +69,12 @@ std::vector<cl_device_id> usable_devices() {
 
 DeviceInfo describe(cl_device_id device, int index) {
     return {
-        Api::opencl, index, text_property(device, CL_DEVICE_NAME),
+        Api::opencl,
+        index,
+        text_property(device, CL_DEVICE_NAME),
         text(text_property(device, CL_DEVICE_VERSION), ", driver ", text_property(device, CL_DRIVER_VERSION)),
-        is_gpu(device)};
+        is_gpu(device),
+        property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)};
 }
 
 class OpenclDevice final : public DeviceInContext {

@@ -153,10 +153,13 @@ void Adapter::require_usable() const {
 }
 
 DeviceInfo Adapter::describe(int index) const {
-    return {Api::vulkan, index, properties.deviceName,
+    return {Api::vulkan,
+            index,
+            properties.deviceName,
             text("Vulkan 1.", VK_API_VERSION_MINOR(properties.apiVersion), " ", driver_.driverName, " ",
                  driver_.driverInfo),
-            rank_of(properties.deviceType) < 2};
+            rank_of(properties.deviceType) < 2,
+            local_memory()};
 }
 
 int Adapter::fixed_subgroup_size() const {
@@ -196,6 +199,16 @@ MatrixShape Adapter::matrix_shape(VkComponentTypeKHR type) const {
     return best;
 }
 
+VkDeviceSize Adapter::local_memory() const {
+    VkPhysicalDeviceMemoryProperties memory{};
+    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceMemoryProperties)(handle, &memory);
+    VkDeviceSize largest = 0;
+    for (const VkMemoryHeap &heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+        largest = std::max(largest, (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0 ? heap.size : 0);
+    }
+    return largest;
+}
+
 Capabilities Adapter::capabilities() const {
     const VkPhysicalDeviceLimits &limits = properties.limits;
     Capabilities capabilities;
@@ -215,9 +228,7 @@ Capabilities Adapter::capabilities() const {
     capabilities.argument_bytes =
         static_cast<int>(std::min<uint32_t>(limits.maxPushConstantsSize, max_argument_bytes));
 
-    VkPhysicalDeviceMemoryProperties memory{};
-    TREFOIL_FUNCTION_OF(instance, vkGetPhysicalDeviceMemoryProperties)(handle, &memory);
-    const VkDeviceSize heap = std::ranges::max(memory.memoryHeaps, {}, &VkMemoryHeap::size).size;
+    const VkDeviceSize heap = local_memory();
     capabilities.max_allocation = std::min({heap, allocation_.maxMemoryAllocationSize,
                                             version >= VK_API_VERSION_1_3 ? buffers_.maxBufferSize : heap}) /
                                   16 * 16;

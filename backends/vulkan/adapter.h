@@ -38,6 +38,7 @@ class Adapter {
     /// Whether an extension is there, or is core from `promoted` on. It is then enabled if need be.
     bool use(const char *extension, uint32_t promoted = UINT32_MAX);
     void query_features();
+    [[nodiscard]] VkDeviceSize local_memory() const; ///< The largest heap on the device.
     void keep_enabled(const VkDeviceCreateInfo &created_with);
     void query_properties();
     [[nodiscard]] int fixed_subgroup_size() const;

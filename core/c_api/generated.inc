@@ -163,6 +163,7 @@ template <> struct Fields<DeviceInfo> {
         visit("name", c.name, cpp.name);
         visit("driver", c.driver, cpp.driver);
         visit("is_gpu", c.is_gpu, cpp.is_gpu);
+        visit("memory_bytes", c.memory_bytes, cpp.memory_bytes);
     }
 };
 extern "C" trefoil_device_info trefoil_device_info_default() {
@@ -457,7 +458,7 @@ extern "C" trefoil_error *trefoil_measure_ceilings(const trefoil_device *device,
                 [&] { return measure_ceilings(object_at<const Device>(device, "device")); });
 }
 
-template <> constexpr EnumInfo enum_info<Arithmetic>{"trefoil_arithmetic", 5};
+template <> constexpr EnumInfo enum_info<Arithmetic>{"trefoil_arithmetic", 7};
 
 template <> struct Fields<ElementwiseDesc::Args> {
     static void each(auto &c, auto &cpp, auto visit) {

@@ -1,5 +1,7 @@
 #include "trefoil/elementwise.h"
 
+#include <algorithm>
+
 #include "elementwise/args.h"
 #include "ops/broadcast.h"
 #include "ops/planner.h"
@@ -9,6 +11,8 @@ namespace detail {
 
 TREFOIL_KERNEL_ARGS(ElementwiseArgs, ELEMENTWISE_ARGS);
 
+constexpr int64_t transposed_run = 4; ///< Octets.
+
 template <> class Planner<ElementwiseDesc> : public Plan {
   public:
     static constexpr const char *name = "elementwise";
@@ -16,15 +20,18 @@ template <> class Planner<ElementwiseDesc> : public Plan {
     Planner(const Capabilities &capabilities, const ElementwiseDesc &desc)
         : dtype_(desc.dtype), b_dtype_(when(desc.op != Arithmetic::copy, desc.b_dtype.value_or(desc.dtype))),
           out_dtype_(desc.out_dtype.value_or(desc.dtype)), threads_(threads_up_to(capabilities, 256)) {
-        require_float("dtype", desc.dtype);
+        if (desc.dtype != DType::i32 || out_dtype_ != DType::i32 || b_dtype_ ||
+            desc.act != Activation::none) {
+            require_float("dtype", desc.dtype);
+            require_float("out_dtype", desc.out_dtype);
+        }
         require_float("b_dtype", desc.b_dtype);
-        require_float("out_dtype", desc.out_dtype);
 
         Constants constants;
         constants.set("A_TYPE", dtype_)
             .set_optional("B", b_dtype_)
             .set("RESULT_TYPE", out_dtype_)
-            .set("OPERATION", enum_value("op", desc.op, Arithmetic::div))
+            .set("OPERATION", enum_value("op", desc.op, Arithmetic::max))
             .set("ACTIVATION", enum_value("act", desc.act, Activation::silu));
         variants = {
             {"portable", {kernel<ElementwiseArgs>("elementwise/elementwise.k", threads_, constants)}}};
@@ -41,13 +48,30 @@ template <> class Planner<ElementwiseDesc> : public Plan {
     }
 
     void launch(const ElementwiseDesc::Args &args, const Launcher &launcher) const {
-        const ElementwiseArgs walk = joined_axes(args);
-        const int64_t octets = args.out.elements() / walk.sizes[0] * ceil_div(walk.sizes[0], 8);
+        ElementwiseArgs walk = joined_axes(args);
+        const int64_t row_octets = ceil_div(walk.sizes[0], 8);
+        const bool transposed =
+            turn_to_nearest(walk, walk.a_strides) || turn_to_nearest(walk, walk.b_strides);
+        walk.run = transposed ? std::min(row_octets, transposed_run) : row_octets;
+        walk.runs = ceil_div(row_octets, walk.run);
+        const int64_t octets = args.out.elements() / walk.sizes[0] * walk.run * walk.runs;
         require_countable("runs of eight elements", octets);
         launcher.launch(ceil_div(octets, threads_), walk);
     }
 
   private:
+    /// If an input lies closer along another axis than the first, makes that the second.
+    static bool turn_to_nearest(ElementwiseArgs &walk, const std::array<int64_t, 6> &strides) {
+        const auto nearest = std::ranges::find(strides, 1) - strides.begin();
+        if (strides[0] <= 1 || nearest == std::ssize(strides)) {
+            return false;
+        }
+        for (auto *values : {&walk.sizes, &walk.a_strides, &walk.b_strides, &walk.result_strides}) {
+            std::swap((*values)[1], (*values)[nearest]);
+        }
+        return true;
+    }
+
     /// Lists the axes from the last to the first, as one wherever all operands run on from one to the next.
     static ElementwiseArgs joined_axes(const ElementwiseDesc::Args &args) {
         ElementwiseArgs walk{.a = args.a, .b = args.b, .result = args.out, .sizes = {1, 1, 1, 1, 1, 1}};

@@ -36,23 +36,38 @@ template <> class Planner<GatherDesc> : public Plan {
     }
 
     Call check(const GatherDesc::Args &args, Operands &operands) const {
-        operands.input("table", args.table, when(!layout_, desc_.dtype), {any, desc_.width});
+        const bool batched = args.indices.rank() == 2;
+        operands.input("indices", args.indices, desc_.index_dtype, any_shape(batched ? 2 : 1));
+        const Dims &each = args.indices.shape;
+        operands.input("table", args.table, when(!layout_, desc_.dtype),
+                       batched && args.table.rank() == 3 ? Dims{each[0], any, desc_.width}
+                                                         : Dims{any, desc_.width});
         check_weights("weights", args.weights, layout_ ? &*layout_ : nullptr, operands);
-        operands.input("indices", args.indices, desc_.index_dtype, {any});
-        operands.output("out", args.out, out_dtype_, {args.indices.shape[0], desc_.width});
+        operands.output("out", args.out, out_dtype_,
+                        batched ? Dims{each[0], each[1], desc_.width} : Dims{each[0], desc_.width});
         return {};
     }
 
     void launch(const GatherDesc::Args &args, const Launcher &launcher) const {
-        const int64_t rows = args.out.shape[0];
-        launcher.launch(split_.groups(rows),
-                        GatherArgs{.table = layout_ ? args.weights.bytes : args.table,
-                                   .indices = args.indices,
-                                   .result = args.out,
-                                   .rows = rows,
-                                   .table_rows = layout_ ? args.weights.format.n : args.table.shape[0],
-                                   .table_stride = args.table.strides[0],
-                                   .result_stride = args.out.strides[0]});
+        const int64_t rows = args.indices.elements();
+        require_countable("rows", rows);
+        const bool batched = args.indices.rank() == 2;
+        const int table_axis = args.table.rank() == 3 ? 1 : 0;
+        const auto strides = [](const Tensor &tensor) {
+            return tensor.rank() == 3 ? std::array{tensor.strides[0], tensor.strides[1]}
+                                      : std::array{int64_t{0}, tensor.strides[0]};
+        };
+        launcher.launch(
+            split_.groups(rows),
+            GatherArgs{.table = layout_ ? args.weights.bytes : args.table,
+                       .indices = args.indices,
+                       .result = args.out,
+                       .rows = rows,
+                       .batch_rows = batched ? args.indices.shape[1] : rows,
+                       .table_rows = layout_ ? args.weights.format.n : args.table.shape[table_axis],
+                       .indices_stride = batched ? args.indices.strides[0] : 0,
+                       .table_strides = strides(args.table),
+                       .result_strides = strides(args.out)});
     }
 
   private:

@@ -3,6 +3,8 @@
     BUFFER(indices, read, ALWAYS)                                                                            \
     BUFFER(result, write, ALWAYS)                                                                            \
     VALUE(int, rows)                                                                                         \
+    VALUE(int, batch_rows)                                                                                   \
     VALUE(int, table_rows)                                                                                   \
-    VALUE(int, table_stride)                                                                                 \
-    VALUE(int, result_stride)
+    VALUE(int, indices_stride)                                                                               \
+    VALUES(table_strides, 2)                                                                                 \
+    VALUES(result_strides, 2)

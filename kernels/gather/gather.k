@@ -7,7 +7,7 @@ DECLARE(NO_SHARED)
 #include "weights/decode.h"
 
 // An octet of a row is one pair from each of four lanes.
-FN Octet load_row(CTX, int row, int index) {
+FN Octet load_row(CTX, int batch, int row, int index) {
     Octet values;
     EACH(i, 4) {
         Octet lane = fragment_floats(
@@ -21,9 +21,8 @@ FN Octet load_row(CTX, int row, int index) {
     return values;
 }
 #else
-FN Octet load_row(CTX, int row, int index) {
-    return load_octet(advance(args.table, row, args.table_stride, SIZE_OF(TABLE_TYPE)), index, WIDTH,
-                      TABLE_TYPE);
+FN Octet load_row(CTX, int batch, int row, int index) {
+    return load_octet(AT2(args.table, args.table_strides, batch, row, TABLE_TYPE), index, WIDTH, TABLE_TYPE);
 }
 #endif
 
@@ -31,12 +30,15 @@ KERNEL {
     if (ROW >= args.rows || FIRST_OCTET >= OCTETS) {
         return;
     }
-    int source = load_index(args.indices, ROW, args.table_rows);
+    int batch = ROW < args.batch_rows ? 0 : ROW / args.batch_rows;
+    int row = ROW - batch * args.batch_rows;
+    int source = load_index(advance(args.indices, batch, args.indices_stride, SIZE_OF(INDEX_TYPE)), row,
+                            args.table_rows);
     Octet values = octet_of(0.0f);
     if (source >= 0) {
-        values = load_row(PASS, source, FIRST_OCTET);
+        values = load_row(PASS, batch, source, FIRST_OCTET);
     }
-    ptr target = advance(args.result, ROW, args.result_stride, SIZE_OF(RESULT_TYPE));
+    ptr target = AT2(args.result, args.result_strides, batch, row, RESULT_TYPE);
 #if PACKED && W_PERMUTED
     EACH(i, 8) {
         if (8 * FIRST_OCTET + i < WIDTH) {

@@ -211,6 +211,41 @@ TEST_CASE("leading axes broadcast", "[runtime]") {
                   "b has shape [3, 1, 1, 1], which does not broadcast");
 }
 
+TEST_CASE("gather takes batches, with one table or one for each", "[small_ops]") {
+    Bench bench;
+    const Tensor tables = bench.put(array_of(f32, {2, 3, 1}, [](int64_t i) { return 10 + i; }));
+    const Tensor indices =
+        bench.put(array_of(DType::i32, {2, 3}, [](int64_t i) { return (5 - i) % 4; })).slice(1, 0, 2);
+    const Tensor out = bench.empty(f32, {2, 2, 1});
+    const Gather gather = must(Gather::create(device(), {.width = 1, .dtype = f32}));
+    must(gather.encode(bench.stream, {.table = tables, .indices = indices, .out = out}));
+    CHECK(bench.get(out) == Values{11, 10, 15, 14});
+    must(gather.encode(bench.stream, {.table = tables.select(0, 0), .indices = indices, .out = out}));
+    CHECK(bench.get(out) == Values{11, 10, 12, 11});
+    check_refused(
+        gather.encode(bench.stream, {.table = tables.slice(0, 0, 1), .indices = indices, .out = out}),
+        "table has shape [1, 3, 1]");
+}
+
+TEST_CASE("elementwise copies i32 exactly, and its min and max keep a NaN", "[small_ops]") {
+    Bench bench;
+    const Tensor ids = bench.put(array_of(DType::i32, {2, 2}, [](int64_t i) { return i - 1; }));
+    const Tensor turned = bench.empty(DType::i32, {2, 2});
+    must(must(Elementwise::create(device(), {.dtype = DType::i32}))
+             .encode(bench.stream, {.a = ids.transpose(0, 1), .out = turned}));
+    CHECK(bench.get(turned) == Values{-1, 1, 0, 2});
+    check_refused(Elementwise::create(device(), {.op = Arithmetic::add, .dtype = DType::i32}),
+                  "dtype is i32");
+
+    const Tensor x = bench.put(array_of(f32, {3}, [](int64_t i) { return i == 1 ? NAN : 1; }));
+    const Tensor out = bench.empty(f32, {2});
+    for (const Arithmetic op : {Arithmetic::min, Arithmetic::max}) {
+        must(must(Elementwise::create(device(), {.op = op, .dtype = f32}))
+                 .encode(bench.stream, {x.slice(0, 0, 2), x.slice(0, 1, 2), out}));
+        CHECK(std::ranges::all_of(bench.get(out), [](double value) { return std::isnan(value); }));
+    }
+}
+
 TEST_CASE("every matmul variant broadcasts along four axes, and along rows", "[matmul]") {
     Bench bench;
     const auto matrices = [&](const Shape &shape) {

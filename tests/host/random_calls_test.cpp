@@ -378,7 +378,7 @@ TEST_CASE("random calls of the small ops") {
     throw_at(
         "elementwise",
         [](Dice &d) {
-            return ElementwiseDesc{d.up_to(Arithmetic::div), d.up_to(Activation::silu), d.dtype()};
+            return ElementwiseDesc{d.up_to(Arithmetic::max), d.up_to(Activation::silu), d.dtype()};
         },
         [](const ElementwiseDesc &d, Views &v, int64_t m) -> Elementwise::Args {
             return {v(d.dtype, {m, 3, 9}), v(d.dtype, {1, 9}, d.op != Arithmetic::copy),

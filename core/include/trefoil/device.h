@@ -29,6 +29,7 @@ struct DeviceInfo {
     std::string name;
     std::string driver;
     bool is_gpu = false;
+    uint64_t memory_bytes = 0; ///< All of its own, or what it may take of the host's.
 };
 
 /// The usable devices of one API: none when its backend is not built or its driver is missing.

@@ -6,10 +6,11 @@
 
 namespace trefoil {
 
-/// `copy` takes no b.
-enum class Arithmetic { copy, add, sub, mul, div };
+/// `copy` takes no b. With a NaN, `min` and `max` give NaN.
+enum class Arithmetic { copy, add, sub, mul, div, min, max };
 
-/// out = act(a op b), on floats. Inputs broadcast to out's shape, and any axis may be strided.
+/// out = act(a op b), on floats, or a plain copy of i32. Inputs broadcast to out's shape, and any axis may be
+/// strided.
 struct ElementwiseDesc {
     Arithmetic op = Arithmetic::copy;
     Activation act = Activation::none;

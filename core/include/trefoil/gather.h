@@ -7,6 +7,9 @@
 namespace trefoil {
 
 /// out[i] = table[indices[i]]. An index outside the table gives a row of zeros.
+///
+/// `indices` and `out` may have a first axis B. A float table may then have it too, for a table to each
+/// batch.
 struct GatherDesc {
     int64_t width = 0;
     DType dtype = DType::f16;           ///< Of a float table.

@@ -199,6 +199,7 @@ typedef struct trefoil_device_info {
     const char *name;
     const char *driver;
     bool is_gpu;
+    uint64_t memory_bytes; ///< All of its own, or what it may take of the host's.
 } trefoil_device_info;
 trefoil_device_info trefoil_device_info_default(void);
 
@@ -492,7 +493,7 @@ trefoil_ceilings trefoil_ceilings_default(void);
 /// Runs three small kernels, for about a second in all, on up to 1 GiB of memory.
 trefoil_error *trefoil_measure_ceilings(const trefoil_device *device, trefoil_ceilings *result);
 
-/// `copy` takes no b.
+/// `copy` takes no b. With a NaN, `min` and `max` give NaN.
 typedef uint32_t trefoil_arithmetic;
 enum {
     TREFOIL_ARITHMETIC_COPY = 0,
@@ -500,6 +501,8 @@ enum {
     TREFOIL_ARITHMETIC_SUB = 2,
     TREFOIL_ARITHMETIC_MUL = 3,
     TREFOIL_ARITHMETIC_DIV = 4,
+    TREFOIL_ARITHMETIC_MIN = 5,
+    TREFOIL_ARITHMETIC_MAX = 6,
 };
 
 typedef struct trefoil_elementwise_args {
@@ -509,7 +512,8 @@ typedef struct trefoil_elementwise_args {
 } trefoil_elementwise_args;
 trefoil_elementwise_args trefoil_elementwise_args_default(void);
 
-/// out = act(a op b), on floats. Inputs broadcast to out's shape, and any axis may be strided.
+/// out = act(a op b), on floats, or a plain copy of i32. Inputs broadcast to out's shape, and any axis may be
+/// strided.
 typedef struct trefoil_elementwise_desc {
     trefoil_arithmetic op /* = Arithmetic::copy */;
     trefoil_activation act /* = Activation::none */;
@@ -833,6 +837,9 @@ typedef struct trefoil_gather_args {
 trefoil_gather_args trefoil_gather_args_default(void);
 
 /// out[i] = table[indices[i]]. An index outside the table gives a row of zeros.
+///
+/// `indices` and `out` may have a first axis B. A float table may then have it too, for a table to each
+/// batch.
 typedef struct trefoil_gather_desc {
     int64_t width;
     trefoil_dtype dtype /* = DType::f16 */;       ///< Of a float table.

@@ -16,6 +16,10 @@ double apply(Arithmetic op, double a, double b) {
         return a * b;
     case Arithmetic::div:
         return a / b;
+    case Arithmetic::min:
+        return std::isnan(b) ? b : std::min(a, b);
+    case Arithmetic::max:
+        return std::isnan(b) ? b : std::max(a, b);
     default:
         return a;
     }
@@ -32,12 +36,12 @@ void elementwise_case(Builder &b) {
     const int64_t b_width = broadcast == 2 ? 1 : width;
     const DType b_dtype = b.keys.dtype("b_dtype", b.dtype);
     const DType out_dtype = b.keys.dtype("out", b.dtype);
-    const ElementwiseDesc desc{
-        .op = static_cast<Arithmetic>(b.keys.choice("op", {"copy", "add", "sub", "mul", "div"}, 0)),
-        .act = b.activation(Activation::none),
-        .dtype = b.dtype,
-        .b_dtype = b_dtype,
-        .out_dtype = out_dtype};
+    const ElementwiseDesc desc{.op = static_cast<Arithmetic>(b.keys.choice(
+                                   "op", {"copy", "add", "sub", "mul", "div", "min", "max"}, 0)),
+                               .act = b.activation(Activation::none),
+                               .dtype = b.dtype,
+                               .b_dtype = b_dtype,
+                               .out_dtype = out_dtype};
     const Input left = b.inputs.exact("a", "dtype", b.dtype,
                                       transposed ? Shape{width, rows} : Shape{rows, width}, spread(3));
     const Input right = desc.op != Arithmetic::copy
