@@ -45,6 +45,29 @@ TEST_CASE("a stream gives the right result or an error", "[faults]") {
     CHECK(injector().objects() == before);
 }
 
+TEST_CASE("a product through tensor maps", "[faults]") {
+    if (!device().capabilities().wgmma) {
+        SKIP("this device has no tensor maps");
+    }
+    const ErrorCode fault = GENERATE(ErrorCode::out_of_memory, ErrorCode::device_lost);
+    const Matmul matmul =
+        must(Matmul::create(device(), {.out_dtype = f32, .aligned = true}, "wgmma_256x256_aligned"));
+    const Buffer memory = must(device().allocate(1024));
+    const Tensor ones(memory, DType::f16, {8, 8});
+    const Tensor out(memory, f32, {8, 8}, 512);
+    const auto before = injector().objects();
+    fail_each_call(fault, [&] {
+        Stream stream = TRY(Stream::create(device()));
+        TRY(stream.fill(ones, 0x3c003c00));
+        TRY(stream.fill(out, 0));
+        TRY(matmul.encode(stream, {.a = ones, .b = ones, .out = out}));
+        std::array<float, 64> sums{};
+        TRY(stream.download(std::as_writable_bytes(std::span(sums)), out));
+        CHECK(sums.back() == 8);
+    });
+    CHECK(injector().objects() == before);
+}
+
 TEST_CASE("a cache that grows and forks", "[faults]") {
     const ErrorCode fault = GENERATE(ErrorCode::out_of_memory, ErrorCode::device_lost);
     const KvCacheDesc desc{.kv_heads = 1, .dim = 8, .dtype = f32, .capacity = 1, .page = GENERATE(0, 1)};
@@ -61,10 +84,15 @@ TEST_CASE("a cache that grows and forks", "[faults]") {
             TRY(cache.append(stream, row, row));
             TRY(cache.append(stream, row, row));
             const KvCache fork = TRY(cache.fork(stream));
+            int32_t slot = 0;
+            if (desc.page > 0) {
+                TRY(stream.download(std::as_writable_bytes(std::span(&slot, 1)),
+                                    fork.page_table().slice(1, 0, 1)));
+            }
             std::array<uint32_t, 8> first{};
-            TRY(stream.download(std::as_writable_bytes(std::span(first)), fork.rows().k.slice(0, 0, 1)));
+            TRY(stream.download(std::as_writable_bytes(std::span(first)), fork.rows().k.slice(0, slot, 1)));
             CHECK(fork.length() == 2);
-            CHECK((desc.page > 0 || first[7] == 7));
+            CHECK(first[7] == 7);
         });
     }
     CHECK(injector().objects() == before);

@@ -42,6 +42,7 @@ Hooks vulkan_hooks() {
     return {
         {"vkGetInstanceProcAddr", Lookup<VkInstance>::wrap},
         {"vkGetDeviceProcAddr", Lookup<VkDevice>::wrap},
+        FAILS(vkCreateInstance),
         FAILS(vkEnumeratePhysicalDevices),
         FAILS(vkEnumerateDeviceExtensionProperties),
         FAILS(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR),
