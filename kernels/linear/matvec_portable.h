@@ -65,8 +65,9 @@ FN float add_group(float total, Fragment first, int lower, float with_codes, flo
 }
 #else
 #define GROUP_FRAGMENTS 4
-#define factors_of fragment_floats
-#define add_group(total, first, lower, sum, with_ones) ((total) + (sum))
+
+FN Octet factors_of(Fragment fragment) { return fragment_floats(fragment); }
+FN float add_group(float total, Fragment first, int lower, float sum, float with_ones) { return total + sum; }
 #endif
 
 FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
