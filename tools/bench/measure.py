@@ -16,8 +16,13 @@ COMMANDS = {
     "8b_long": "trefoil-llm --random qwen3-8b --bench --context 32768",
     "8b_draft": "trefoil-llm --random qwen3-8b --bench --draft 8",
     "0.6b": "trefoil-llm --random qwen3-0.6b --bench",
+    "8b_no_matrix": "trefoil-llm --random qwen3-8b --bench --limits matrix=0",
+    "8b_no_subgroups": "trefoil-llm --random qwen3-8b --bench --limits subgroups=0",
+    "portable": "trefoil-bench --suite tools/bench/portable.txt --limits matrix=0 --no-peers",
     "targets": "trefoil-bench --suite tools/bench/targets.txt",
     "formats": "trefoil-bench --suite tools/bench/formats.txt --no-peers",
+    "steps": "trefoil-bench --suite tools/bench/steps.txt --steps",
+    "sweep": "trefoil-bench --suite tools/bench/sweep.txt",
     "attention": "python3 tools/bench/attention_peers.py",
     "host": "trefoil-bench --suite tools/bench/host.txt --encode",
 }

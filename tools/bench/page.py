@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -57,10 +58,15 @@ class Tables:
         """The mean over the problems. `apart` has peers' times from separate runs."""
         ours = {device: mean(self.find(part, device, each)[key] for each in problems) for device in DEVICES}
         beside: dict[str, list[float]] = {}
-        for problem in problems:
-            for peer in self.find(part, "cuda", problem).get("peers", ()):
-                beside.setdefault(peer["name"], []).append(peer["microseconds"])
+        for problem, (device, api) in product(problems, DEVICES.items()):
+            for peer in self.find(part, device, problem).get("peers", ()):
+                name = f"ggml {api}" if peer["name"] == "ggml" else peer["name"]
+                beside.setdefault(name, []).append(peer["microseconds"])
         return self.line(label, ours, (apart or {}) | {name: mean(times) for name, times in beside.items()})
+
+    def cells(self, label: str, part: str, problem: str, form: str) -> str:
+        """`form` is a format string, which gets each device's row."""
+        return f"| {label} | {' | '.join(form.format_map(self.find(part, device, problem)) for device in DEVICES)} |"
 
     def model(self, label: str, part: str, key: str, apart: Row | None = None) -> str:
         ours = {device: self.find(part, device)[key] for device in DEVICES}
