@@ -8,6 +8,7 @@ from safetensors.numpy import load_file, save_file
 def pytest_addoption(parser):
     parser.addoption("--bin", type=Path, required=True, help="the folder of the built tools")
     parser.addoption("--apis", required=True, help="the APIs that must have a device, with commas")
+    parser.addoption("--llama", type=Path, help="the prefix of an installed llama.cpp")
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +19,16 @@ def apis(request):
 @pytest.fixture(scope="session")
 def binaries(request):
     return request.config.getoption("--bin")
+
+
+@pytest.fixture(scope="session")
+def llama(request):
+    return request.config.getoption("--llama")
+
+
+@pytest.fixture(scope="session")
+def module(binaries):
+    return binaries.parent / "lib" / "libggml-trefoil.so"
 
 
 @pytest.fixture
