@@ -173,7 +173,9 @@ elseif(required)
     set(pytest ${PYTEST} -q -p no:cacheprovider --bin=$<TARGET_FILE_DIR:trefoil-diff> --apis=${apis})
     add_labelled_test(tools tools ${pytest} ${folder} --ignore=${folder}/test_install.py
         --ignore=${folder}/test_onnx.py)
-    add_labelled_test(onnx tools ${pytest} ${folder}/test_onnx.py)
+    # On one API, since each case is another kernel to compile.
+    list(GET required 0 first)
+    add_labelled_test(onnx tools ${pytest} --apis=${first} ${folder}/test_onnx.py)
     set_property(TEST onnx APPEND PROPERTY ENVIRONMENT ${quick_compilers})
     add_labelled_test(install tools ${pytest} ${folder}/test_install.py)
     find_path(LLAMA_PREFIX bin/llama-debug HINTS ${PROJECT_SOURCE_DIR}/.deps/llama NO_CACHE)

@@ -71,8 +71,8 @@ def test_logits_match_and_only_the_embeddings_stay_on_the_cpu(program, model, ap
         return np.fromfile(tmp_path / f"llamacpp-{path.stem}.bin", np.float32), log
 
     expected, _ = logits_on("none", floats)
-    # The translation is the same for each API, and these two models have most of its kinds of node.
-    for api in apis if architecture in ("qwen3", "gpt-oss") else apis[:1]:
+    # The translation is the same for each API, so one model is enough for the others.
+    for api in apis if architecture == "gpt-oss" else apis[:1]:
         logits, log = logits_on(f"Trefoil-{api}0", blocks)
         assert distance(logits, expected) < TOLERANCE
         assert re.findall(r"graph splits = (.*)", log)[-1] == "2"

@@ -92,7 +92,10 @@ def normalization(run, inputs, attributes):
     rows = x.reshape(-1, gamma.size)
     words = {"rows": len(rows), "width": gamma.size, "kind": "layer" if beta else "rms"}
     words["eps"] = attributes.get("epsilon", 1e-5)
-    return run("norm", words, {"x": rows, "gamma": gamma.ravel()} | {"beta": each.ravel() for each in beta})
+    tensors = {"x": rows, "gamma": gamma.ravel()}
+    if beta:
+        tensors["beta"] = beta[0].ravel()
+    return run("norm", words, tensors)
 
 
 TRANSLATIONS = {
