@@ -171,7 +171,7 @@ template <> class Planner<MatmulDesc> : public Plan {
             const ProductKernel &kernel = kernels_[i];
             if ((aligned || !kernel.needs_alignment) &&
                 (std::exchange(file, kernel.file) != kernel.file ||
-                 (2 * desc_.m.max > kernel.rows && 2 * desc_.n.max > kernel.outputs))) {
+                 (desc_.m.max > kernel.rows / 2 && desc_.n.max > kernel.outputs / 2))) {
                 found.push_back(i);
             }
         }
