@@ -95,13 +95,9 @@ class Products {
         if (node->op != GGML_OP_MUL_MAT || node->src[1] != product(0)->src[1] || !is_dense_f32(x())) {
             return false;
         }
-        const auto rounding = [](const ggml_tensor *each) {
-            return std::pair(each->op_params[0],
-                             ggml_is_quantized(each->src[0]->type) ? GGML_TYPE_F16 : each->src[0]->type);
-        };
         const ggml_tensor *w = node->src[0];
         return ggml_is_matrix(w) && (script_.is_packed(w) || ggml_is_quantized(w->type)) &&
-               rounding(node) == rounding(product(0));
+               compute_of(node) == compute_of(product(0));
     }
 
     [[nodiscard]] bool may_write(const ggml_tensor *out) const {

@@ -17,6 +17,8 @@ struct Norming {
 };
 
 // products.cpp
+/// ggml's own backends round x to the weights' type, or below.
+DType compute_of(const ggml_tensor *product);
 /// For a product's weights and x, with nothing fused.
 LinearDesc linear_desc(const ggml_tensor *product, const WeightFormat &format, const Tensor &x);
 void translate_mul_mat(Script &script, const ggml_tensor *node);

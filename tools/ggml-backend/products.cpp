@@ -5,15 +5,6 @@
 namespace trefoil::ggml {
 namespace {
 
-/// ggml's own backends round x to the weights' type, or below.
-DType compute_of(const ggml_tensor *product) {
-    const ggml_tensor *weights = product->src[0];
-    if (ggml_get_op_params_i32(product, 0) == GGML_PREC_F32) {
-        return DType::f32;
-    }
-    return ggml_is_quantized(weights->type) ? DType::f16 : dtype_of(weights);
-}
-
 /// Two axes for each of the first two: the `groups` of the weights, and the matrices that share one of those.
 Tensor grouped(Tensor view, const Tensor &groups) {
     const Dims shape = view.shape;
@@ -48,6 +39,14 @@ void multiply_floats(Script &script, const ggml_tensor *node) {
 }
 
 } // namespace
+
+DType compute_of(const ggml_tensor *product) {
+    const ggml_tensor *weights = product->src[0];
+    if (ggml_get_op_params_i32(product, 0) == GGML_PREC_F32) {
+        return DType::f32;
+    }
+    return ggml_is_quantized(weights->type) ? DType::f16 : dtype_of(weights);
+}
 
 LinearDesc linear_desc(const ggml_tensor *product, const WeightFormat &format, const Tensor &x) {
     return {.weights = format,
