@@ -25,7 +25,7 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 endif()
 
-set(least_shaderc 2025.2)
+set(shaderc_modules shaderc>=2025.2 SPIRV-Tools>=2025.2)
 add_subdirectory(core)
 add_subdirectory(backends)
 if(TREFOIL_INSTALL)

@@ -1,4 +1,4 @@
-// GLSL to SPIR-V with shaderc. It needs no device.
+// GLSL to SPIR-V with shaderc and SPIRV-Tools. It needs no device.
 #pragma once
 
 #include <cstddef>

@@ -223,6 +223,7 @@ def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(
     options = [f"-DTREFOIL_SOURCE={ROOT}", "-DTREFOIL_COMPILERS=OFF", *only([chosen]), *without("PkgConfig")]
     program = build_engines(*options) / "engine"
     assert b"shaderc_" not in program.read_bytes()
+    assert b"spvOptimizer" not in program.read_bytes()
 
     refused = subprocess.run([program], capture_output=True, text=True, check=False)
     assert "this build has no compiler, and kernel trefoil_" in refused.stdout
