@@ -30,9 +30,7 @@ FN u32 key_of(float value) {
                                    : 0x80000000u - magnitude;
 }
 
-FN bool comes_before(Candidate a, Candidate b) {
-    return a.key > b.key || (a.key == b.key && a.place < b.place);
-}
+FN bool comes_before(Candidate a, Candidate b) { return a.key == b.key ? a.place < b.place : a.key > b.key; }
 
 FN Candidate best_after(CTX, ptr row, int width, Candidate previous) {
     Candidate best = candidate(0u, 0);
@@ -88,17 +86,17 @@ FN int rank_of(CTX, Candidate own) {
 
 // Leaves the places of the K best in `chosen`, for every thread to read.
 FN void select_best(CTX, ptr row, int width) {
-#if WIDTH <= THREADS
+#if K == 1
+    int place = best_of_all(PASS, best_after(PASS, row, width, BEFORE_ALL)).place;
+    if (THREAD == 0) {
+        SMEM(chosen)[0] = place;
+    }
+    sync();
+#elif WIDTH <= THREADS
     int rank =
         rank_of(PASS, candidate(THREAD < WIDTH ? key_of(load_float(row, THREAD, X_TYPE)) : 0u, THREAD));
     if (rank < K) {
         SMEM(chosen)[rank] = THREAD;
-    }
-    sync();
-#elif K == 1
-    int place = best_of_all(PASS, best_after(PASS, row, width, BEFORE_ALL)).place;
-    if (THREAD == 0) {
-        SMEM(chosen)[0] = place;
     }
     sync();
 #else
