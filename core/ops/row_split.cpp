@@ -15,6 +15,11 @@ RowSplit RowSplit::by_rows(const Capabilities &capabilities, int64_t width, int6
     return {width, std::max<int64_t>(team, 128), team, 1};
 }
 
+RowSplit RowSplit::by_batches(const Capabilities &capabilities, int64_t width) {
+    const int64_t threads = threads_up_to(capabilities, 256);
+    return {width, threads, threads, ceil_div(width, 8 * batch_octets * threads)};
+}
+
 Constants RowSplit::constants() const {
     return Constants().set("WIDTH", width).set("TEAM", team).set("SEGMENTS", segments);
 }

@@ -13,6 +13,8 @@ struct RowSplit {
     static RowSplit by_octets(const Capabilities &capabilities, int64_t width);
     /// A whole row for each team, as a reduction needs.
     static RowSplit by_rows(const Capabilities &capabilities, int64_t width, int64_t thread_octets = 2);
+    /// A workgroup for each batch of a row.
+    static RowSplit by_batches(const Capabilities &capabilities, int64_t width);
 
     [[nodiscard]] Constants constants() const;
     [[nodiscard]] int64_t groups(int64_t rows) const { return ceil_div(rows, threads / team) * segments; }

@@ -1,9 +1,9 @@
-// A row that one team takes whole, in batches of up to four octets for each thread. A row of one batch can
-// stay in registers between passes. Include this after rows.h.
+// A row in batches of up to four octets for each thread of a team. Its SEGMENTS take the batches in turn. A
+// row of one batch can stay in registers between passes. Include this after rows.h.
 #define THREAD_OCTETS MAX_OF(CEIL_DIV(OCTETS, TEAM), 1)
 #define BATCHES CEIL_DIV(THREAD_OCTETS, 4)
 #define BATCH_OCTETS CEIL_DIV(THREAD_OCTETS, BATCHES)
-#define EACH_BATCH(batch) NO_UNROLL for (int batch = 0; batch < BATCHES; batch++)
+#define EACH_BATCH(batch) NO_UNROLL for (int batch = GROUP % SEGMENTS; batch < BATCHES; batch += SEGMENTS)
 #define EACH_VALUE(j, i)                                                                                     \
     EACH(j, BATCH_OCTETS)                                                                                    \
         EACH(i, 8)
@@ -22,18 +22,23 @@ FN bool is_in_row(CTX, int batch, int j, int i) {
            column_of(PASS, batch, j, WIDTH % 8 == 0 ? 0 : i) < WIDTH;
 }
 
-// Past the row's end it repeats values. A branch around each load would make it wait for the one before.
+// A thread reads only values that it alone may overwrite, so past the row's end it repeats its first. A
+// branch around each load would make it wait for the one before.
+FN int read_column(CTX, int batch, int j, int i) {
+    return is_in_row(PASS, batch, j, i) ? column_of(PASS, batch, j, i)
+                                        : column_of(PASS, GROUP % SEGMENTS, 0, 0);
+}
+
 FN Batch load_batch(CTX, ptr row, int batch, int type) {
     Batch loaded;
-    if (WIDTH % 8 == 0 && is_aligned(row)) {
+    if (ROW >= args.rows || !is_in_row(PASS, GROUP % SEGMENTS, 0, 0)) {
+        EACH(j, BATCH_OCTETS) { loaded.octet[j] = octet_of(0.0f); }
+    } else if (WIDTH % 8 == 0 && is_aligned(row)) {
         EACH(j, BATCH_OCTETS) {
-            int index = min(column_of(PASS, batch, j, 0) / 8, OCTETS - 1);
-            loaded.octet[j] = unpack(load_aligned(row, index, true, type), type);
+            loaded.octet[j] = unpack(load_aligned(row, read_column(PASS, batch, j, 0) / 8, true, type), type);
         }
     } else {
-        EACH_VALUE(j, i) {
-            loaded.octet[j].at[i] = load_float(row, min(column_of(PASS, batch, j, i), WIDTH - 1), type);
-        }
+        EACH_VALUE(j, i) { loaded.octet[j].at[i] = load_float(row, read_column(PASS, batch, j, i), type); }
     }
     return loaded;
 }
@@ -52,5 +57,4 @@ FN void store_batch(CTX, ptr row, int batch, Batch values, int type) {
     }
 }
 
-// Teams past the last row read that one, and store nothing.
-#define OWN_ROW(tensor, stride, type) advance(tensor, min(ROW, args.rows - 1), stride, SIZE_OF(type))
+#define OWN_ROW(tensor, stride, type) advance(tensor, ROW, stride, SIZE_OF(type))

@@ -57,7 +57,10 @@ FN void store_normalised(CTX, Batch before, int batch, float mean, float factor)
 }
 
 KERNEL {
-    Batch values = load_input(PASS, 0);
+    Batch values;
+    if (BATCHES == 1) {
+        values = load_input(PASS, 0);
+    }
 #if CENTRED
     float mean = moment(PASS, values, 0.0f, false);
 #else

@@ -1,5 +1,7 @@
 // A team takes a row, in two passes. In the first each thread sums its own weights, against the greatest
 // score that it has seen. Only the second writes.
+// With SEGMENTS a workgroup takes one batch of a row, and each pass is a launch. The first leaves each
+// segment's greatest score and sum in its result, which the second has as `parts`.
 #define SHARED(ARRAY) ARRAY(float, team, THREADS)
 DECLARE(SHARED)
 #include "common/rows.h"
@@ -29,6 +31,13 @@ KERNEL {
     Batch weights;
     float own_top = MINUS_INFINITY;
     float sum = 0.0f;
+#if HAS_PARTS
+    if (THREAD < SEGMENTS) {
+        u32x2 part = load_u32x2(args.parts, ROW * SEGMENTS + THREAD);
+        own_top = bits_float(part.x);
+        sum = bits_float(part.y);
+    }
+#else
     EACH_BATCH(batch) {
         Batch scores = load_scores(PASS, batch);
         float before = own_top;
@@ -37,11 +46,17 @@ KERNEL {
         sum *= weight_of(before, own_top);
         EACH_VALUE(j, i) { sum += weights.octet[j].at[i]; }
     }
+#endif
     float top = team_max(PASS, own_top, TEAM);
     float shrink = weight_of(own_top, top);
     sum = team_sum(PASS, sum * shrink, TEAM);
-    float factor = sum == 0.0f ? 0.0f : (BATCHES > 1 ? 1.0f : shrink) / sum;
 
+#if SEGMENTS > 1 && !HAS_PARTS
+    if (THREAD == 0) {
+        store_u32x2(args.result, GROUP, make_u32x2(float_bits(top), float_bits(sum)));
+    }
+#else
+    float factor = sum == 0.0f ? 0.0f : (BATCHES > 1 ? 1.0f : shrink) / sum;
     if (ROW < args.rows) {
         EACH_BATCH(batch) {
             if (BATCHES > 1) {
@@ -52,4 +67,5 @@ KERNEL {
                         RESULT_TYPE);
         }
     }
+#endif
 }

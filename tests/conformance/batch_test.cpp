@@ -64,7 +64,7 @@ TEST_CASE("a row does not depend on its batch in batch-invariant mode", "[batche
              {"attention batch={} q=20 kv=300 heads=2 kv_heads=1 dim=16 mask=heads out=f32",
               {"q", "k", "v", "mask"}},
              {"norm rows={} width=3000 out=f32", {"x"}},
-             {"softmax rows={} width=3000 out=f32", {"x"}}}) {
+             {"softmax rows={} width=25000 out=f32", {"x"}}}) {
         CAPTURE(batched.problem);
         CHECK(deviations(invariant, batched) == 0);
     }

@@ -350,6 +350,12 @@ TEST_CASE("softmax and top_k of unusual values", "[hard]") {
     check_values("softmax rows=2 width=3 dtype=f32",
                  {{"x", array_of(f32, {2, 3}, listed({-inf, -inf, -inf, 1e30, -inf, 1e30}))}},
                  listed({0, 0, 0, 0.5, 0, 0.5}));
+    // Most segments of these rows are masked whole, and so is the first row.
+    constexpr int64_t width = 33000;
+    const auto is_open = [](int64_t i) { return i >= width && i % width % 20000 == 7; };
+    check_values("softmax rows=35 width=33000 dtype=f32",
+                 {{"x", array_of(f32, {35, width}, [&](int64_t i) { return is_open(i) ? -1e30 : -inf; })}},
+                 [&](int64_t i) { return is_open(i) ? 0.5 : 0; });
     check_values("top_k rows=1 width=6 k=6 dtype=f32",
                  {{"x", array_of(f32, {1, 6}, listed({-inf, -0.0, inf, 0, NAN, -1}))}},
                  listed({4, 2, 1, 3, 5, 0}), 0, "indices");
