@@ -57,6 +57,11 @@ constexpr std::array<PortableBlock, 2> portable_blocks{
 /// Twice the sums in a thread, which only PTX's compiler keeps in registers well.
 constexpr PortableBlock tall_block{"tall", 256, 128, 256, 1, {10, 185, 0.12}};
 
+constexpr int64_t most_thin_rows = 4;
+constexpr int thin_values = 32;    ///< Of w, that a thread has in flight.
+constexpr double load_wait = 0.8;  ///< Microseconds.
+constexpr double kib_time = 0.043; ///< Microseconds, at one compute unit's share of the bandwidth.
+
 constexpr double least_portable_fill = 0.4; ///< As MatrixBlock::least_fill, where k can be split.
 constexpr int wgmma_stages = 6;
 constexpr int64_t pair_spare_bytes = 20 * 1024; ///< Of shared memory, beside the stages.
@@ -263,6 +268,29 @@ ProductKernel portable_kernel(const Capabilities &capabilities, const Product &p
     return made;
 }
 
+/// Only its estimated time chooses it. Its pace is not fitted, but follows from the memory's speed.
+ProductKernel thin_kernel(const Capabilities &capabilities, const Product &product) {
+    const int threads = threads_up_to(capabilities, 256);
+    const int rows = static_cast<int>(power_of_two_above(std::min(product.few_rows, most_thin_rows)));
+    const int columns = product.w_transposed ? 128 : threads / 8;
+    ProductKernel made = make_kernel(capabilities, "thin_aligned", product, threads, rows, columns);
+    made.file = "matmul/thin.k";
+    made.up_to = -1;
+    made.needs_alignment = true;
+    made.step = thin_values * threads / columns;
+    made.units = capabilities.compute_units;
+    made.groups_per_unit = 2;
+    made.pace = {load_wait * 1024 / static_cast<double>(made.step),
+                 kib_time * columns * static_cast<double>(size_of(product.compute))};
+    allow_splits(made, capabilities, product);
+    made.constants.set("ALIGNED", true)
+        .set("STEP", made.step)
+        .set("SPLITS", made.split_groups > 0)
+        .set("BLOCK_M", rows)
+        .set("BLOCK_N", columns);
+    return made;
+}
+
 /// The most rows of x that are better left to a smaller block than `larger`. It takes over once it is over
 /// half full and has enough blocks.
 int64_t rows_before(const ProductKernel &larger, const Product &product) {
@@ -324,6 +352,9 @@ std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const 
                 add(wgmma_kernel(capabilities, product, block, false));
             }
         }
+    }
+    if (product.few_rows > 0 && !product.x_transposed) {
+        add(thin_kernel(capabilities, product));
     }
     for (const PortableBlock &block : portable_blocks) {
         add(portable_kernel(capabilities, product, block, false));

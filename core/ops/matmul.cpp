@@ -15,6 +15,7 @@ TREFOIL_KERNEL_ARGS(MatmulArgs, MATMUL_ARGS);
 
 /// A call is sized as the number of rows that a result of this width would need to have as many elements.
 constexpr int64_t nominal_width = 256;
+constexpr int64_t most_few_rows = 16;
 
 template <> class Planner<MatmulDesc> : public Plan {
   public:
@@ -42,6 +43,7 @@ template <> class Planner<MatmulDesc> : public Plan {
         const DType compute = desc.compute.value_or(desc.dtype == b_dtype_ ? desc.dtype : DType::f32);
         kernels_ = gemm_kernels(capabilities, {.compute = compute,
                                                .outputs = nominal_width,
+                                               .few_rows = desc.m.min <= most_few_rows ? desc.m.max : 0,
                                                .x_transposed = desc.ta,
                                                .w_transposed = !desc.tb,
                                                .x_is_plain = desc.dtype == compute && b_dtype_ == compute});

@@ -11,8 +11,9 @@ namespace trefoil::detail {
 struct Product {
     DType compute = DType::f32;
     const WeightLayout *packed =
-        nullptr;         ///< Of several, the one that takes most registers. Or else w is floats.
-    int64_t outputs = 0; ///< For each row of x.
+        nullptr;          ///< Of several, the one that takes most registers. Or else w is floats.
+    int64_t outputs = 0;  ///< For each row of x.
+    int64_t few_rows = 0; ///< If floats may be multiplied by only a few rows, the most that x has.
     bool gated = false;
     bool x_transposed = false;
     bool w_transposed = false;

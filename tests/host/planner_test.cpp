@@ -71,6 +71,9 @@ TEST_CASE("matmul's block follows all of its sizes") {
     CHECK(chosen("m=64 n=64 k=64 batch=1024") == "wgmma_64x128_aligned");
     CHECK(chosen("m=256 n=256 k=16384") == "wgmma_64x128_aligned");
     CHECK(chosen("m=256 n=256 k=64") == "matrix_32x32_aligned");
+    CHECK(chosen("m=1 n=4096 k=1024 dtype=f32") == "thin_aligned");
+    CHECK(chosen("m=1 n=4096 k=1023 dtype=f32") == "portable_small");
+    CHECK(chosen("m=64 n=4096 k=1024 dtype=f32") != "thin_aligned");
 }
 
 TEST_CASE("attention climbs from decode to prefill, and a promise of alignment shortens its ladder") {

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-MATMUL = "matmul m=32 n=64 k=16 dtype=f32"
+MATMUL = "matmul m=32 n=64 k=16 dtype=f32 ta=1"
 ROPE = "rope tokens=2 heads=2 dim=16"
 
 
