@@ -86,3 +86,18 @@ def test_weights_can_be_read_changed_and_viewed_after_a_product(ggml, backend):
     check(part, blocks[-4:])
     check(whole, blocks)
     assert np.array_equal(get(neighbour, others), others)
+
+
+def test_only_f32_is_rounded_to_q8_0(ggml, backend):
+    """On the ties of 16-bit floats the codes would differ from those of ggml's AVX kernel."""
+    context = ggml("init", Setup(1 << 20, None, True))
+
+    def takes(source, target):
+        cast = ggml("cast", context, ggml("new_tensor_2d", context, source, K, N), target)
+        return ggml("backend_supports_op", backend, cast, to=c_bool)
+
+    types = gguf.GGMLQuantizationType
+    assert takes(F32, types.Q8_0)
+    assert takes(types.F16, Q4_0)
+    assert not takes(types.F16, types.Q8_0)
+    assert not takes(types.BF16, types.Q8_0)

@@ -81,6 +81,8 @@ ScatterDesc scatter_desc(const ggml_tensor *node, DType index_dtype) {
 void translate_conversion(Script &script, const ggml_tensor *node) {
     const ggml_tensor *source = node->src[0];
     need(ggml_are_same_shape(source, node), "one shape");
+    // 16-bit floats often lie midway between two codes, where ggml's AVX kernel departs from its reference.
+    need(node->type != GGML_TYPE_Q8_0 || source->type == GGML_TYPE_F32, "f32 values for Q8_0");
     const auto all_rows = [&](const ggml_tensor *tensor) {
         const Tensor view = script.rows(tensor);
         return reshaped(view, {ggml_nrows(tensor), view.shape[3]});
