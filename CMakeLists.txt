@@ -1,5 +1,8 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(trefoil VERSION 0.1.0 DESCRIPTION "GPU kernels for inference engines" LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "Trefoil needs GCC 16, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
 
 option(TREFOIL_TOOLS "Build trefoil-diff, trefoil-bench and trefoil-llm" ${PROJECT_IS_TOP_LEVEL})
 option(TREFOIL_INSTALL "Add the library to what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})
@@ -16,7 +19,7 @@ if(PROJECT_IS_TOP_LEVEL)
     list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps/sdk)
 endif()
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -17,8 +17,6 @@ set(TREFOIL_TEST_CACHE ${CMAKE_CURRENT_BINARY_DIR}/programs CACHE PATH "The test
 add_library(trefoil-testing INTERFACE)
 target_include_directories(trefoil-testing INTERFACE .)
 target_link_libraries(trefoil-testing INTERFACE trefoil-harness Catch2::Catch2)
-# conda-forge's Catch2 needs the newer libstdc++ beside it, which is the one found at run time.
-target_link_options(trefoil-testing INTERFACE LINKER:--allow-shlib-undefined)
 target_compile_definitions(trefoil-testing INTERFACE TREFOIL_SUITES="${CMAKE_CURRENT_SOURCE_DIR}/suites")
 
 # For programs whose tests run on the device that --api names.
@@ -122,11 +120,11 @@ if(cuda IN_LIST built AND CUDAToolkit_FOUND)
     add_interop_test(cuda CUDA::cudart_static)
 endif()
 
-# Engines in C99.
+# Engines in C.
 enable_language(C)
 function(add_c_test name apis)
     add_executable(trefoil-c-${name} c/${name}.c)
-    set_target_properties(trefoil-c-${name} PROPERTIES C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
+    set_target_properties(trefoil-c-${name} PROPERTIES C_STANDARD 23 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
     target_compile_options(trefoil-c-${name} PRIVATE -pedantic-errors)
     target_link_libraries(trefoil-c-${name} PRIVATE trefoil::trefoil ${ARGN})
     foreach(api IN LISTS apis)
@@ -136,6 +134,7 @@ function(add_c_test name apis)
     endforeach()
 endfunction()
 add_c_test(example "${built}")
+set_target_properties(trefoil-c-example PROPERTIES C_STANDARD 99) # The oldest that the header serves.
 add_c_test(calls "${built}")
 add_c_test(refusals "${built}")
 find_library(VULKAN_LOADER NAMES libvulkan.so.1 vulkan)

@@ -17,7 +17,7 @@ inline std::vector<std::string> suite(const std::string &name) {
 inline std::vector<std::string> all_suites() {
     std::vector<std::string> problems;
     for (const char *name : {"attention", "experts", "linear", "matmul", "rope", "small_ops"}) {
-        std::ranges::copy(suite(name), std::back_inserter(problems));
+        problems.append_range(suite(name));
     }
     return problems;
 }

@@ -19,7 +19,7 @@ CUtensorMap tensor_map(Address start, const TensorLayout &layout) {
     std::ranges::transform(layout.strides, strides.begin(), [](cuuint64_t stride) { return 2 * stride; });
     constexpr std::array<cuuint32_t, 5> box{64, 64, 1, 1, 1};
     constexpr std::array<cuuint32_t, 5> steps{1, 1, 1, 1, 1};
-    if (std::ranges::count(sizes, 0) == 0) {
+    if (!std::ranges::contains(sizes, 0)) {
         TREFOIL_CUDA_CALL(cuTensorMapEncodeTiled, &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, sizes.size(),
                           std::bit_cast<void *>(pointer_to(start)), sizes.data(), strides.data(), box.data(),
                           steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "opencl/driver.h"
 
@@ -89,9 +90,9 @@ class OpenclDevice final : public DeviceInContext {
     [[nodiscard]] Capabilities capabilities() const override {
         Capabilities capabilities;
         const std::string extensions = text_property(device_, CL_DEVICE_EXTENSIONS);
-        capabilities.dot4 = extensions.find("cl_khr_integer_dot_product") != std::string::npos;
+        capabilities.dot4 = extensions.contains("cl_khr_integer_dot_product");
         // NVIDIA's driver lists no subgroups, fp16 or matrix unit, but takes inline PTX that uses them.
-        if (extensions.find("cl_nv_device_attribute_query") != std::string::npos) {
+        if (extensions.contains("cl_nv_device_attribute_query")) {
             capabilities = ptx_capabilities(
                 static_cast<int>(10 * property<cl_uint>(device_, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                                  property<cl_uint>(device_, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)));

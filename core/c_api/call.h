@@ -55,7 +55,7 @@ template <class C, class Body> trefoil_error *call(const char *function, C *resu
         if constexpr (std::is_pointer_v<C>) {
             target = nullptr;
         }
-        return as_result(body()).map([&](auto &&value) { store(value, target); });
+        return as_result(body()).transform([&](auto &&value) { store(value, target); });
     });
 }
 

@@ -68,9 +68,10 @@ template <class C, class T> void from_c(const C &c, T &cpp, const Path &path) {
     } else if constexpr (String<T>) {
         cpp = c == nullptr ? "" : c;
     } else if constexpr (Optional<T>) {
-        cpp.reset();
         if (c.set) {
             from_c(c.value, cpp.emplace(), path);
+        } else {
+            cpp.reset();
         }
     } else if constexpr (Struct<T>) {
         Fields<T>::each(

@@ -305,7 +305,7 @@ int64_t rows_before(const ProductKernel &larger, const Product &product) {
 std::vector<ProductKernel> gemm_kernels(const Capabilities &capabilities, const Product &product) {
     std::vector<ProductKernel> kernels;
     const auto add = [&](std::optional<ProductKernel> made) {
-        if (!made || std::ranges::count(kernels, made->name, &ProductKernel::name) > 0) {
+        if (!made || std::ranges::contains(kernels, made->name, &ProductKernel::name)) {
             return;
         }
         if (!kernels.empty() && kernels.back().tile_type == made->tile_type &&

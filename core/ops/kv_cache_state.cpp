@@ -192,7 +192,7 @@ void KvCacheState::keep(Stream &stream, int64_t tail, const std::vector<KvCache:
         if (start + span.first == staying) {
             staying += span.count;
         } else {
-            std::ranges::copy(std::views::iota(start + span.first, start + end), std::back_inserter(moving));
+            moving.append_range(std::views::iota(start + span.first, start + end));
         }
     }
     const KvWrite write{staying, staying + std::ssize(moving), length_};

@@ -57,7 +57,7 @@ template <> class Planner<MatmulDesc> : public Plan {
         contenders = for_aligned_;
         if (!desc.aligned) {
             for_unaligned_ = contenders_for(false);
-            std::ranges::copy(for_unaligned_, std::back_inserter(contenders));
+            contenders.append_range(for_unaligned_);
         }
     }
 

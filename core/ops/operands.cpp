@@ -72,7 +72,7 @@ bool Operands::finish() const {
             // Most pairs lie far apart, which their extents show at once.
             if (&other != &output && output.extent.intersects(other.extent) &&
                 may_overlap(*output.tensor, *other.tensor)) {
-                const bool may_alias = std::ranges::count(output.aliases, other.tensor) > 0;
+                const bool may_alias = std::ranges::contains(output.aliases, other.tensor);
                 require(may_alias && same_view(*output.tensor, *other.tensor), output.name, " overlaps ",
                         other.name, may_alias ? " without being the same view" : "");
             }

@@ -107,7 +107,7 @@ std::vector<std::byte> column_order(const WeightLayout &layout, const std::vecto
     require(std::ssize(g_idx) == layout.format.k, "g_idx has ", g_idx.size(), " values, but k is ",
             layout.format.k);
     std::vector<int32_t> order(g_idx.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::ranges::sort(order, {}, [&](int32_t column) { return std::pair(g_idx[column], column); });
     for (int64_t place = 0; place < std::ssize(order); place++) {
         require(g_idx[order[place]] == place / layout.planes[0].group, "g_idx must give each group ",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <set>
 
 namespace trefoil::detail {
@@ -68,9 +69,7 @@ std::vector<std::size_t> Plan::ladder(std::span<const Preference> preferences) c
 }
 
 std::vector<std::string> Plan::names() const {
-    std::vector<std::string> list(variants.size());
-    std::ranges::transform(variants, list.begin(), &Variant::name);
-    return list;
+    return {std::from_range, variants | std::views::transform(&Variant::name)};
 }
 
 std::vector<std::string> Plan::ladder_names(const Capabilities &capabilities) const {

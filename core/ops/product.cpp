@@ -169,7 +169,7 @@ std::vector<ProductKernel> product_kernels(const Capabilities &capabilities, con
     if (product.packed->format.k > 0) {
         kernels = matvec_kernels(capabilities, product);
     }
-    std::ranges::move(gemm_kernels(capabilities, product), std::back_inserter(kernels));
+    kernels.append_range(gemm_kernels(capabilities, product));
     return kernels;
 }
 

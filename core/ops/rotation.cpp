@@ -107,7 +107,7 @@ std::vector<std::byte> Rotation::table() const {
     for (int pair = 0; pair < pairs(); pair++) {
         turns[pair] = static_cast<uint64_t>(std::ldexp(std::fmod(frequency(pair) / full_turn, 1.0), 64));
     }
-    turns.insert(turns.end(), desc_.axes.begin(), desc_.axes.end());
+    turns.append_range(desc_.axes);
     turns.resize(round_up(std::ssize(turns), 8));
     const auto bytes = std::as_bytes(std::span(turns));
     return {bytes.begin(), bytes.end()};

@@ -142,7 +142,7 @@ std::vector<DeviceInfo> list_devices(Api api) {
 std::vector<DeviceInfo> list_devices() {
     std::vector<DeviceInfo> devices;
     for (const Api api : built_apis()) {
-        std::ranges::copy(list_devices(api), std::back_inserter(devices));
+        devices.append_range(list_devices(api));
     }
     return devices;
 }

@@ -58,11 +58,11 @@ template <class Body> auto guarded(const char *context, Body body) -> Result<dec
             return body();
         }
     } catch (const Failure &failure) {
-        return tl::unexpected(Error{failure.error.code, text(context, ": ", failure.error.message)});
+        return std::unexpected(Error{failure.error.code, text(context, ": ", failure.error.message)});
     } catch (const std::bad_alloc &) {
-        return tl::unexpected(Error{ErrorCode::out_of_memory, "host memory"});
+        return std::unexpected(Error{ErrorCode::out_of_memory, "host memory"});
     } catch (const std::exception &other) {
-        return tl::unexpected(Error{ErrorCode::device_lost, text(context, ": ", other.what())});
+        return std::unexpected(Error{ErrorCode::device_lost, text(context, ": ", other.what())});
     }
 }
 

@@ -47,7 +47,7 @@ std::string digest(std::string_view words) {
 
 std::vector<std::byte> Framing::write(std::span<const Bytes> fields) const {
     std::vector<std::byte> file;
-    const auto append = [&](Bytes bytes) { std::ranges::copy(bytes, std::back_inserter(file)); };
+    const auto append = [&](Bytes bytes) { file.append_range(bytes); };
     const auto number = [&](uint64_t value) { append(std::as_bytes(std::span(&value, 1))); };
     append(bytes_of(magic));
     number(version);

@@ -1,6 +1,7 @@
 #include "runtime/stream_state.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace trefoil::detail {
 namespace {
@@ -92,7 +93,7 @@ void StreamState::order(std::span<const Usage> usages) {
         on_queue([&] { queue_->barrier(); });
         forget_usages();
     }
-    since_barrier_.insert(since_barrier_.end(), usages.begin(), usages.end());
+    since_barrier_.append_range(usages);
     last_dispatch_ = 0;
 }
 
@@ -211,7 +212,7 @@ void StreamState::replay(const std::shared_ptr<RecordingState> &recording) {
         require(!memory->retired,
                 "the recording uses a KvCache that has grown or been destroyed since; record it again");
     }
-    if (std::ranges::find(replaying_, recording) == replaying_.end()) {
+    if (!std::ranges::contains(replaying_, recording)) {
         replaying_.push_back(recording);
     }
     in_order([&] { queue_->replay(*recording->replay); });

@@ -1,5 +1,6 @@
 // Every op plans within the limits of devices that have never run it, and compiles for them.
 #include <cstring>
+#include <utility>
 
 #include "compile/support.h"
 #include "cuda/compiler.h"

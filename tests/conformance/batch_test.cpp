@@ -1,6 +1,8 @@
 // In batch-invariant mode, a row has the same bits alone as among others.
 #include "conformance/support.h"
 
+#include <format>
+
 namespace trefoil::tests {
 namespace {
 
@@ -23,7 +25,9 @@ Array rows_of(const Array &array, int64_t first, int64_t count) {
 /// How many of the batches around one row give it other bits than it has alone.
 int deviations(const Device &on, const Batched &batched) {
     constexpr int64_t middle = 64;
-    const auto problem = [&](int64_t count) { return fmt::format(fmt::runtime(batched.problem), count); };
+    const auto problem = [&](int64_t count) {
+        return std::vformat(batched.problem, std::make_format_args(count));
+    };
     tools::Inputs random;
     tools::make_case(problem(2 * middle + 1), random);
 

@@ -1,6 +1,7 @@
 // Inputs that have broken other kernel libraries, each with an answer worked out without the reference.
 #include <cfloat>
 #include <cmath>
+#include <format>
 #include <ranges>
 
 #include <catch2/generators/catch_generators.hpp>
@@ -46,7 +47,7 @@ auto listed(std::vector<double> values, int64_t repeats = 1) {
 TEST_CASE("sums are not kept in f16", "[hard]") {
     const int64_t m = GENERATE(1, 64);
     const Array x = filled(f16, {m, 4096}, 1024);
-    const std::string problem = fmt::format("linear m={} n=64 k=4096 out=f32", m);
+    const std::string problem = std::format("linear m={} n=64 k=4096 out=f32", m);
     check_values(problem, {{"x", x}, {"w", filled(f16, {64, 4096}, 1)}}, always(4194304));
     check_values(
         problem,
@@ -65,7 +66,7 @@ TEST_CASE("a block's sum of x does not overflow", "[hard]") {
 
 TEST_CASE("ragged tiles add nothing", "[hard]") {
     const auto [m, n] = GENERATE(std::pair{1, 1}, std::pair{17, 33}, std::pair{65, 232});
-    check_values(fmt::format("linear m={} n={} k=4304 w=int4 group=32 out=f32", m, n),
+    check_values(std::format("linear m={} n={} k=4304 w=int4 group=32 out=f32", m, n),
                  {{"x", filled(f16, {m, 4304}, 1)},
                   {"codes", filled(DType::u8, {n, 4304}, 9)},
                   {"scale", filled(f16, {n, 135}, 1)}},
@@ -198,7 +199,7 @@ void check_codes(const std::string &format, const std::vector<std::vector<double
         };
     };
     const int64_t count = std::ssize(rows);
-    check_values(fmt::format("scatter rows={0} n={0} width=32 dtype=f32 out_format={1}", count, format),
+    check_values(std::format("scatter rows={0} n={0} width=32 dtype=f32 out_format={1}", count, format),
                  {{"x", array_of(f32, {count, 32}, padded(rows, 32))},
                   {"indices", array_of(DType::i32, {count}, [](int64_t i) { return i; })}},
                  padded(bytes, row_bytes));
@@ -340,7 +341,7 @@ TEST_CASE("wild pages, lengths and offsets reach nothing outside their tensors",
 TEST_CASE("odd head sizes", "[hard]") {
     for (const int dim :
          device().info().is_gpu ? std::vector{40, 46, 72, 80, 160, 256, 512} : std::vector{72, 256}) {
-        const tools::Case problem = random_case(fmt::format("attention q=3 kv=17 heads=2 dim={}", dim));
+        const tools::Case problem = random_case(std::format("attention q=3 kv=17 heads=2 dim={}", dim));
         check_variant(device(), problem, "");
     }
 }

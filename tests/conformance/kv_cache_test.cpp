@@ -263,7 +263,7 @@ TEST_CASE("layers spread over more buffers as they near the largest allocation",
             }));
             must(cache.store(bench.stream, layer, rows.slice(3, 0, 1), rows));
         }
-        std::ranges::copy(std::views::iota(first, first + count), std::back_inserter(tokens));
+        tokens.append_range(std::views::iota(first, first + count));
         must(cache.keep(bench.stream, 3, {{1, 2}}));
         tokens.erase(tokens.end() - 3);
     }

@@ -1,6 +1,8 @@
 // Sizes at which 16-bit grids and 32-bit offsets run out.
 #include "conformance/support.h"
 
+#include <format>
+
 namespace trefoil::tests {
 namespace {
 
@@ -110,7 +112,7 @@ TEST_CASE("rows that are cut into two launches are all computed", "[hard]") {
         const LinearDesc desc{.weights = format, .rows = Range::exactly(rows), .aligned = true};
         if (must(Linear::ladder(device().capabilities(), desc)).size() > 1) {
             check_variant(device(),
-                          random_case(fmt::format("linear m={} n=4096 k=1024 w=q4_0 residual=1", rows)), "");
+                          random_case(std::format("linear m={} n=4096 k=1024 w=q4_0 residual=1", rows)), "");
             return;
         }
     }

@@ -1,6 +1,7 @@
 // One suite for every backend: --api chooses the device. A missing device fails, unless --optional is given.
 #include <cstring>
 #include <fstream>
+#include <print>
 #include <sstream>
 
 #include <catch2/catch_session.hpp>
@@ -21,7 +22,7 @@ bool layers_loaded() {
     std::ostringstream mapped;
     mapped << std::ifstream("/proc/self/maps").rdbuf();
     return wanted == nullptr || std::strstr(wanted, "KHRONOS_validation") == nullptr ||
-           mapped.str().find("VkLayer_khronos_validation") != std::string::npos;
+           mapped.str().contains("VkLayer_khronos_validation");
 }
 
 int run(int argc, char **argv) {
@@ -41,13 +42,13 @@ int run(int argc, char **argv) {
         return session.run();
     }
     const auto found = list_devices();
-    if (optional && std::ranges::count(found, api, tools::label_of) == 0) {
-        fmt::print("skipped: no {} device\n", api);
+    if (optional && !std::ranges::contains(found, api, tools::label_of)) {
+        std::println("skipped: no {} device", api);
         return exit_skipped;
     }
     const std::vector<Device> devices = tools::open_devices({api}, {.limits = tools::parse_limits(limits)});
     chosen = devices.data();
-    fmt::print("{} ({})\n", chosen->info().name, chosen->info().driver);
+    std::println("{} ({})", chosen->info().name, chosen->info().driver);
     if (chosen->info().api == Api::vulkan && !layers_loaded()) {
         throw std::runtime_error("VK_INSTANCE_LAYERS names the validation layer, but it was not loaded");
     }

@@ -1,3 +1,4 @@
+#include <format>
 #include <fstream>
 #include <future>
 
@@ -18,7 +19,7 @@ struct TemporaryFolder {
         fs::remove_all(path, ignored);
     }
 
-    fs::path path = fs::temp_directory_path() / fmt::format("trefoil-test-{}", std::random_device()());
+    fs::path path = fs::temp_directory_path() / std::format("trefoil-test-{}", std::random_device()());
 };
 
 /// Opens the device anew, as a restarted engine would, checks one op, and returns how many programs it
@@ -60,7 +61,7 @@ TEST_CASE("programs are stored, and a damaged file is compiled again", "[runtime
 
 TEST_CASE("a full cache loses the program used longest ago, and none of the user's files", "[runtime]") {
     const TemporaryFolder cache;
-    const auto of_width = [](int width) { return fmt::format("glu rows=2 width={}", width); };
+    const auto of_width = [](int width) { return std::format("glu rows=2 width={}", width); };
     compiles_with(cache.path, of_width(16));
     const uint64_t room_for_two = fs::file_size(*fs::directory_iterator(cache.path)) * 5 / 2;
     compiles_with(cache.path, of_width(24));

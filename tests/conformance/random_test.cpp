@@ -1,10 +1,10 @@
 // Seeded random problems.
+#include <format>
 #include <iterator>
 #include <ranges>
 #include <sstream>
 
 #include <catch2/catch_get_random_seed.hpp>
-#include <fmt/ranges.h>
 
 #include "conformance/support.h"
 
@@ -24,14 +24,14 @@ class Shapes {
     }
 
     std::string common() {
-        return fmt::format(" dtype={} seed={} {}", pick({"f32", "f16", "f16", "bf16"}), size(1000),
+        return std::format(" dtype={} seed={} {}", pick({"f32", "f16", "f16", "bf16"}), size(1000),
                            pick({"", "", "offset=1", "pad=3", "offset=8 pad=8"}));
     }
 
     std::string linear() {
         const std::string format = pick({"", "w=q4_0", "w=int4 group=32 affine=1",
                                          "w=int4 group=128 zero=integer", "w=int8", "w=int8 group=24"});
-        return fmt::format("linear m={} n={} k={} {} bias={} gated={} gamma={} residual={} act={}", size(200),
+        return std::format("linear m={} n={} k={} {} bias={} gated={} gamma={} residual={} act={}", size(200),
                            size(400), format == "w=q4_0" ? 32 * size(40) : often_round(1500, 8), format,
                            pick({0, 1}), pick({0, 0, 1}), pick({0, 0, 1}), pick({0, 1}),
                            pick({"none", "relu", "silu"}));
@@ -41,21 +41,21 @@ class Shapes {
         const std::initializer_list<const char *> layouts{"nchw", "nhwc", "nc4hw4", "c4nhw4"};
         const int height = size(12);
         const int width = size(12);
-        return fmt::format("linear m={} height={} width={} layout={} out_layout={} n={} k={} residual={} {}",
+        return std::format("linear m={} height={} width={} layout={} out_layout={} n={} k={} residual={} {}",
                            size(3) * height * width, height, width, pick(layouts), pick(layouts),
                            often_round(200, 8), often_round(300, 8), pick({0, 1}),
                            pick({"", "w=int8", "w=int4 group=32 int8=1"}));
     }
 
     std::string matmul() {
-        return fmt::format("matmul m={} n={} k={} batch={} ta={} tb={} bias={}", often_round(300, 8),
+        return std::format("matmul m={} n={} k={} batch={} ta={} tb={} bias={}", often_round(300, 8),
                            often_round(300, 8), often_round(300, 8), size(4), pick({0, 1}), pick({0, 1}),
                            pick({0, 1}));
     }
 
     std::string attention() {
         const int kv_heads = size(3);
-        return fmt::format(
+        return std::format(
             "attention batch={} q={} kv={} heads={} kv_heads={} dim={} causal={} kv_len={} {} {}", size(3),
             size(100), size(1500), kv_heads * size(7), kv_heads, often_round(200, 8), pick({0, 1}),
             pick({0, 1}),
@@ -66,14 +66,14 @@ class Shapes {
 
     std::string rope() {
         const int pairs = size(100);
-        return fmt::format(
+        return std::format(
             "rope tokens={} heads={} kv_heads={} dim={} rotary={} pairing={} tables={} q_gamma={}", size(40),
             size(8), size(4), 2 * pairs, 2 * size(pairs), pick({"half", "split", "adjacent"}), pick({0, 1}),
             pick({0, 1}));
     }
 
     std::string small_op() {
-        return fmt::format("{} rows={} width={}",
+        return std::format("{} rows={} width={}",
                            pick({"glu bias=1", "norm", "softmax", "top_k", "elementwise op=add"}), size(100),
                            size(3000));
     }
@@ -119,9 +119,9 @@ std::string crossed(const std::vector<std::string> &problems, tools::Random &ran
             taken++;
         }
     }
-    take(fmt::format("offset={}", random() % 3 * 4));
-    take(fmt::format("pad={}", random() % 3 * 4));
-    return fmt::format("{} {}", first[0], fmt::join(by_key | std::views::values, " "));
+    take(std::format("offset={}", random() % 3 * 4));
+    take(std::format("pad={}", random() % 3 * 4));
+    return std::format("{} {:s}", first[0], by_key | std::views::values | std::views::join_with(' '));
 }
 
 TEST_CASE("a random mix of features is refused, or else right", "[random]") {

@@ -1,6 +1,8 @@
 // Work that is shared between two devices, or cut into submits, gives the result of the whole.
 #include "conformance/support.h"
 
+#include <format>
+
 namespace trefoil::tests {
 namespace {
 
@@ -53,7 +55,7 @@ struct ShardedLinear {
 
     tools::Inputs inputs;
     tools::Case whole = tools::make_case(
-        fmt::format("linear m={} n={} k={} w=int4 group={} out=f32", m, n, k, group), inputs);
+        std::format("linear m={} n={} k={} w=int4 group={} out=f32", m, n, k, group), inputs);
 };
 
 TEST_CASE_METHOD(ShardedLinear, "a linear sharded by rows or by columns", "[shards]") {

@@ -83,7 +83,7 @@ std::vector<std::string> compiled_variants(const Device &on, const tools::Case &
     std::vector<std::string> variants = problem.variants(on.capabilities());
     if (!on.info().is_gpu) { // CPU drivers compile slowly, and other problems are unaligned.
         std::erase_if(variants, [given = variants](const std::string &name) {
-            return std::ranges::count(given, name + "_aligned") > 0;
+            return std::ranges::contains(given, name + "_aligned");
         });
     }
     if (!all) {

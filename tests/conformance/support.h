@@ -65,7 +65,7 @@ void check_refused(const Result<T> &result, const std::string &message,
     REQUIRE_FALSE(result.has_value());
     CAPTURE(result.error().message);
     CHECK(result.error().code == code);
-    CHECK(result.error().message.find(message) != std::string::npos);
+    CHECK(result.error().message.contains(message));
 }
 
 } // namespace trefoil::tests

@@ -1,4 +1,5 @@
 // Each format of the suite through Pack, Unpack, Gather and every kernel of Linear.
+#include <format>
 #include <regex>
 
 #include "conformance/support.h"
@@ -22,7 +23,7 @@ TEST_CASE("every GGUF type can be read where it lies", "[formats]") {
     for (const std::string type :
          {"q4_0", "q4_1", "q5_0", "q8_0", "q4_k", "q5_k", "q6_k", "iq4_nl", "mxfp4"}) {
         const std::string format =
-            fmt::format("n=21 k={} w={} raw=1 offset=1", type.ends_with('k') ? 512 : 96, type);
+            std::format("n=21 k={} w={} raw=1 offset=1", type.ends_with('k') ? 512 : 96, type);
         check_variant(device(), random_case(gather_all(format)), "");
         check_variant(device(), random_case("linear m=1 " + format), "");
     }

@@ -20,8 +20,7 @@ template <class Call> auto tried(ErrorCode fault, Call call) {
     if (!result) {
         CAPTURE(result.error().message);
         // VMA tries other kinds of memory, and then says that there is none.
-        CHECK((result.error().code == fault ||
-               result.error().message.find("vmaCreateBuffer") != std::string::npos));
+        CHECK((result.error().code == fault || result.error().message.contains("vmaCreateBuffer")));
         result = call();
     }
     if (!result) {

@@ -14,7 +14,7 @@ TEST_CASE("an instance that cannot be made is an error, and the next call tries 
         CHECK(injector().disarm());
         REQUIRE_FALSE(opened);
         CHECK(opened.error().code == fault);
-        CHECK(opened.error().message.find("vkCreateInstance") != std::string::npos);
+        CHECK(opened.error().message.contains("vkCreateInstance"));
     }
     CHECK(Device::open(Api::vulkan));
     CHECK(injector().objects().empty());

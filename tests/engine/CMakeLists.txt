@@ -1,6 +1,7 @@
 # Engines that link Trefoil from outside. tests/tools/test_install.py builds them.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(engine LANGUAGES CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(TREFOIL_GIT_URL)
     include(FetchContent)

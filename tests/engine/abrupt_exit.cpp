@@ -1,6 +1,6 @@
 // Prints each backend with its number of devices, and exits with two of each open and their work not awaited.
-#include <cstdio>
 #include <cstdlib>
+#include <print>
 #include <string>
 #include <vector>
 
@@ -34,7 +34,7 @@ int main() {
     std::vector<Busy> never_destroyed;
     for (const Api api : built_apis()) {
         const std::size_t count = list_devices(api).size();
-        std::printf("%s %zu\n", std::string(name_of(api)).c_str(), count);
+        std::println("{} {}", name_of(api), count);
         if (count > 0) {
             destroyed_at_exit.emplace_back(api);
             never_destroyed.emplace_back(api);

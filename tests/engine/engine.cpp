@@ -1,8 +1,8 @@
 // Runs attention and then a linear on the first device of each API, and prints the API and the results.
 // Given a folder, it takes its kernels from the packs there, and leaves its own.
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <print>
 #include <string>
 #include <vector>
 
@@ -43,7 +43,7 @@ void run(const Device &device) {
 
     std::vector<float> results(2);
     must(stream.download(std::as_writable_bytes(std::span(results)), out));
-    std::printf("%s %g %g\n", std::string(name_of(device.info().api)).c_str(), results[0], results[1]);
+    std::println("{} {:g} {:g}", name_of(device.info().api), results[0], results[1]);
 }
 
 void run_with_pack(Api api, const std::filesystem::path &path) {

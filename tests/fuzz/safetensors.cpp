@@ -1,4 +1,6 @@
 // Safetensors files. Each input is also tried as a header, with its length before it and bytes after it.
+#include <format>
+
 #include <unistd.h>
 
 #include "support/errors.h"
@@ -9,7 +11,7 @@ namespace trefoil::tools {
 namespace {
 
 void read_all(const std::string &contents) {
-    const auto path = std::filesystem::temp_directory_path() / fmt::format("trefoil-fuzz-{}", getpid());
+    const auto path = std::filesystem::temp_directory_path() / std::format("trefoil-fuzz-{}", getpid());
     write_bytes(path, std::as_bytes(std::span(contents)));
     try {
         const Safetensors file(path);

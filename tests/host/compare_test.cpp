@@ -44,7 +44,7 @@ TEST_CASE("one wrong element fails, and is found") {
     CHECK(c.worst_index == Shape{43, 21});
     CHECK(c.worst_ulps == 1 << 17);
     const std::string drawing = draw_errors(got, ones, tolerance);
-    CHECK(drawing.find("|          #" + std::string(39, ' ') + "| from [40, 0]") != std::string::npos);
+    CHECK(drawing.contains("|          #" + std::string(39, ' ') + "| from [40, 0]"));
 }
 
 TEST_CASE("NaN and infinity pass only where the reference has them") {

@@ -148,7 +148,7 @@ class Views {
             }
             last += static_cast<double>(view.shape[axis] - 1) * static_cast<double>(view.strides[axis]);
         }
-        return std::ranges::count(view.shape, 0) > 0 ||
+        return std::ranges::contains(view.shape, 0) ||
                static_cast<double>(view.offset) + (last + 1) * static_cast<double>(size_of(view.dtype)) <=
                    static_cast<double>(buffer.size());
     }

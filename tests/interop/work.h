@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
+#include <print>
 #include <source_location>
 
 #include "engine/must.h"
@@ -17,13 +17,13 @@ inline constexpr Values after{2, 4, 6, 8, 4, 16, 36, 64};
 
 inline void expect(bool holds, std::source_location place = std::source_location::current()) {
     if (!holds) {
-        std::printf("%s:%u failed\n", place.file_name(), place.line());
+        std::println("{}:{} failed", place.file_name(), place.line());
         std::exit(1);
     }
 }
 
 template <class T> bool refused(const trefoil::Result<T> &result, std::string_view reason) {
-    return !result && result.error().message.find(reason) != std::string::npos;
+    return !result && result.error().message.contains(reason);
 }
 
 class Work {

@@ -27,7 +27,7 @@ def run(*command, **environment):
 
 def without(*packages):
     """Options under which CMake finds neither these packages nor those of our tests and tools."""
-    names = ("Catch2", "CLI11", "fmt", "nlohmann_json", *packages)
+    names = ("Catch2", "CLI11", "nlohmann_json", *packages)
     return [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in names]
 
 
@@ -35,6 +35,18 @@ def llvm_tool(name):
     found = shutil.which(name, path=f"{ROOT / '.deps/clang/bin'}:{os.environ['PATH']}")
     assert found, f"needs {name} from LLVM 22, which tools/dev test installs"
     return found
+
+
+def with_clang(gcc, *flags, link=""):
+    """Options for a build by Clang and LLD, on the standard library in that folder of a GCC."""
+    return [
+        f"-DCMAKE_CXX_COMPILER={llvm_tool('clang++-22')}",
+        f"-DCMAKE_AR={llvm_tool('llvm-ar-22')}",
+        f"-DCMAKE_RANLIB={llvm_tool('llvm-ranlib-22')}",
+        f"-DCMAKE_CXX_FLAGS=--gcc-install-dir={gcc} {' '.join(flags)}",
+        f"-DCMAKE_EXE_LINKER_FLAGS=--ld-path={llvm_tool('ld.lld')} {link}",
+        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+    ]
 
 
 def only(backends):
@@ -50,8 +62,8 @@ def settings(binaries):
 
 @pytest.fixture(scope="module")
 def dependencies(settings):
-    """The prefix in which that build found tl-expected."""
-    return Path(settings["tl-expected_DIR"]).parents[2]
+    """The prefix in which that build found xxHash."""
+    return Path(settings["XXHASH_INCLUDE_DIR"]).parent
 
 
 @pytest.fixture(scope="module")
@@ -118,15 +130,10 @@ def fetched(build_engines, backends, tmp_path_factory):
     )
     run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=Trefoil")
 
+    gcc = Path(run("g++", "-print-libgcc-file-name")).parent
     folder = build_engines(
         f"-DTREFOIL_GIT_URL={origin.as_uri()}",
-        f"-DCMAKE_CXX_COMPILER={llvm_tool('clang++-22')}",
-        f"-DCMAKE_AR={llvm_tool('llvm-ar-22')}",
-        f"-DCMAKE_RANLIB={llvm_tool('llvm-ranlib-22')}",
-        # libstdc++ 12's stable_sort calls a function that it has itself deprecated.
-        "-DCMAKE_CXX_FLAGS=-flto=thin -ffunction-sections -fdata-sections -Wno-deprecated-declarations",
-        f"-DCMAKE_EXE_LINKER_FLAGS=--ld-path={llvm_tool('ld.lld')} -Wl,--gc-sections",
-        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+        *with_clang(gcc, "-flto=thin -ffunction-sections -fdata-sections", link="-Wl,--gc-sections"),
         *only(backends),
         *without(),
     )
@@ -156,8 +163,8 @@ def pkg_config_flags(package, dependencies):
     return [*flags, f"-Wl,-rpath,{dependencies / 'lib'}"]
 
 
-def test_pkg_config_works_after_a_move(settings, pkg_config_flags, dependencies, apis, tmp_path):
-    flags = ["-std=c++20", f"-I{dependencies / 'include'}", *pkg_config_flags]
+def test_pkg_config_works_after_a_move(settings, pkg_config_flags, apis, tmp_path):
+    flags = ["-std=c++23", *pkg_config_flags]
     run(settings["CMAKE_CXX_COMPILER"], ENGINE / "engine.cpp", *flags, "-o", tmp_path / "engine")
     check_engine(tmp_path / "engine", apis)
 
@@ -239,14 +246,22 @@ def test_one_backend_builds_as_a_subdirectory_and_runs_from_a_pack(
     assert packed.split("token ids")[1] == compiled.split("token ids")[1]
 
 
-def test_it_cross_compiles_for_aarch64(build_engines, backends):
+def test_it_cross_compiles_for_aarch64(settings, build_engines, backends, tmp_path):
     """The host's shaderc and CUDA Toolkit are no use there."""
+    target, libraries = "aarch64-conda-linux-gnu", ROOT / ".deps/aarch64"
+    assert libraries.exists(), "needs the aarch64 libraries that tools/dev test installs"
+    (gcc,) = (libraries / "lib/gcc" / target).iterdir()
+    for file in Path(settings["VOLK_INCLUDE_DIR"]).glob("volk.[ch]"):  # Away from the host's other headers.
+        shutil.copy(file, tmp_path)
     folder = build_engines(
         f"-DTREFOIL_SOURCE={ROOT}",
         "-DCMAKE_SYSTEM_NAME=Linux",
         "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
-        "-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++",
-        "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+        f"-DCMAKE_CXX_COMPILER_TARGET={target}",
+        f"-DCMAKE_SYSROOT={libraries / target / 'sysroot'}",
+        "-DCMAKE_FIND_ROOT_PATH=/",
+        f"-DVOLK_INCLUDE_DIR={tmp_path}",
+        *with_clang(gcc),
         "-DTREFOIL_COMPILERS=OFF",
         *only(set(backends) - {"cuda"}),
         *without("PkgConfig", "CUDAToolkit"),

@@ -1,5 +1,7 @@
 // trefoil-bench: checks a problem's result, then times it against its peers and what the device can do at
 // best.
+#include <print>
+
 #include "bench/host_cost.h"
 #include "bench/peers/peer.h"
 #include "bench/steps.h"
@@ -72,8 +74,8 @@ Json measure_peers(const Case &problem, const Reference &reference, const Device
                              {"microseconds", timing->seconds * 1e6},
                              {"relative_l2", error}});
         } else {
-            fmt::print(stderr, "trefoil-bench: {} is off by {:.2g} on {}, for {}\n", timing->name, error,
-                       label_of(device), problem.problem);
+            std::println(stderr, "trefoil-bench: {} is off by {:.2g} on {}, for {}", timing->name, error,
+                         label_of(device), problem.problem);
         }
     }
     return peers;
@@ -84,14 +86,14 @@ std::vector<Ceilings> measure_devices(const std::vector<Device> &devices, bool q
     for (const Device &device : devices) {
         const Ceilings &ceilings = all.emplace_back(must(measure_ceilings(device)));
         if (!quiet) {
-            fmt::print("{:8} {}: reads {:.3g} TB/s, f32 {:.3g} TFLOP/s, matrix unit {:.3g} TFLOP/s\n",
-                       label_of(device.info()), device.info().name, ceilings.read_bytes_per_second / 1e12,
-                       ceilings.f32_flops / 1e12, ceilings.matrix_flops / 1e12);
+            std::println("{:8} {}: reads {:.3g} TB/s, f32 {:.3g} TFLOP/s, matrix unit {:.3g} TFLOP/s",
+                         label_of(device.info()), device.info().name, ceilings.read_bytes_per_second / 1e12,
+                         ceilings.f32_flops / 1e12, ceilings.matrix_flops / 1e12);
         }
     }
     if (!quiet) {
-        fmt::print("\n{:8} {:22} {:>10} {:>8} {:>8}  {:15} {}\n", "device", "variant", "us", "TB/s",
-                   "TFLOP/s", "of ceiling", "problem");
+        std::println("\n{:8} {:22} {:>10} {:>8} {:>8}  {:15} {}", "device", "variant", "us", "TB/s",
+                     "TFLOP/s", "of ceiling", "problem");
     }
     return all;
 }
@@ -101,30 +103,30 @@ void print_row(const Json &row) {
     const auto number = [&](const char *key) { return row[key].get<double>(); };
     if (row.contains("worst_step")) {
         const Json &step = row["worst_step"];
-        fmt::print("{:8} worst step {:.2f}, from {} to {} rows, in {}\n", text("device"),
-                   step["ratio"].get<double>(), step["from"].get<int>(), step["to"].get<int>(),
-                   text("problem"));
+        std::println("{:8} worst step {:.2f}, from {} to {} rows, in {}", text("device"),
+                     step["ratio"].get<double>(), step["from"].get<int>(), step["to"].get<int>(),
+                     text("problem"));
     } else if (row.contains("library_microseconds")) {
-        fmt::print("{:8} {:22} encodes in {:.2f} us, {:.2f} of them above the backend; launches: {}, in {}\n",
-                   text("device"), text("variant"), number("encode_microseconds"),
-                   number("library_microseconds"), row["launches"].get<int>(), text("problem"));
+        std::println("{:8} {:22} encodes in {:.2f} us, {:.2f} of them above the backend; launches: {}, in {}",
+                     text("device"), text("variant"), number("encode_microseconds"),
+                     number("library_microseconds"), row["launches"].get<int>(), text("problem"));
     } else if (row.contains("untuned")) {
-        fmt::print("{:8} {}{}\n", text("device"), text("problem"),
-                   row["entered"].is_null() ? ": nothing to enter" : "");
+        std::println("{:8} {}{}", text("device"), text("problem"),
+                     row["entered"].is_null() ? ": nothing to enter" : "");
         for (const auto &[name, time] : row["candidates"].items()) {
-            fmt::print("{:8} {:24} {:10.2f} us{}{}\n", "", name, time.get<double>(),
-                       row["untuned"] == name ? ", the library's choice" : "",
-                       row["entered"] == name ? ", entered" : "");
+            std::println("{:8} {:24} {:10.2f} us{}{}", "", name, time.get<double>(),
+                         row["untuned"] == name ? ", the library's choice" : "",
+                         row["entered"] == name ? ", entered" : "");
         }
     } else {
-        fmt::print("{:8} {:22} {:10.2f} {:8.3g} {:8.3g}  {:3.0f}% {:10} {}\n", text("device"),
-                   text("variant"), number("microseconds"), number("tb_per_s"), number("tflop_per_s"),
-                   100 * number("share_of_ceiling"), text("bound_by"), text("problem"));
+        std::println("{:8} {:22} {:10.2f} {:8.3g} {:8.3g}  {:3.0f}% {:10} {}", text("device"),
+                     text("variant"), number("microseconds"), number("tb_per_s"), number("tflop_per_s"),
+                     100 * number("share_of_ceiling"), text("bound_by"), text("problem"));
     }
     for (const Json &peer : row.value("peers", Json::array())) {
         const double time = peer["microseconds"];
-        fmt::print("{:8} {:22} {:10.2f}  {:.2f} times as long\n", "", peer["name"].get<std::string>(), time,
-                   time / number("microseconds"));
+        std::println("{:8} {:22} {:10.2f}  {:.2f} times as long", "", peer["name"].get<std::string>(), time,
+                     time / number("microseconds"));
     }
     std::fflush(stdout);
 }
@@ -226,7 +228,7 @@ int bench(int argc, char **argv) {
         line.report_tuning(device);
     }
     if (options.json) {
-        fmt::print("{}\n", rows.dump(2));
+        std::println("{}", rows.dump(2));
     }
     return all_right ? 0 : exit_mismatch;
 }

@@ -1,5 +1,7 @@
 #include "bench/trial.h"
 
+#include <print>
+
 #include "bench/chain.h"
 #include "support/devices.h"
 
@@ -10,11 +12,12 @@ bool Trial::check(Rig &rig, const std::string &variant) const {
     for (std::size_t i = 0; i < references.size(); i++) {
         const std::string &name = problem.outputs[i].name;
         if (const Comparison c = compare(outputs.at(name), references[i], problem.tolerance); !c.passed) {
-            fmt::print(stderr,
-                       "trefoil-bench: {} is wrong on {} with {}, so it was not timed: {}{} is {} and should "
-                       "be {}\n",
-                       problem.problem, label_of(device.info()), variant, name, to_text(c.worst_index),
-                       c.worst_got, c.worst_expected);
+            std::println(
+                stderr,
+                "trefoil-bench: {} is wrong on {} with {}, so it was not timed: {}{} is {} and should "
+                "be {}",
+                problem.problem, label_of(device.info()), variant, name, to_text(c.worst_index), c.worst_got,
+                c.worst_expected);
             return false;
         }
     }

@@ -300,14 +300,14 @@ def formatted(text: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--include", type=Path, required=True, help="where the dependencies' headers are")
+    parser.add_argument("--flag", action="append", default=[], help="an argument for Clang")
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file is stale")
     options = parser.parse_args()
 
     # Errors come first, since every function returns one.
     headers = [HEADER.with_name(f"{name}.h") for name in ("error", "trefoil", *INTEROP)]
     writer = Writer()
-    declarations = public_declarations(headers, [CORE / "include", options.include])
+    declarations = public_declarations(headers, [f"-I{CORE / 'include'}", *options.flag])
     for name, cursors in groupby(declarations, lambda cursor: Path(cursor.location.file.name).stem):
         writer.add_file(name, cursors)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from clang.cindex import AccessSpecifier, Config, Cursor, CursorKind, Diagnostic, Index
 
 
-def public_declarations(headers: list[Path], includes: list[Path]) -> list[Cursor]:
+def public_declarations(headers: list[Path], flags: list[str]) -> list[Cursor]:
     """What the headers declare in namespace trefoil, outside `detail`. Each follows those that it uses."""
     libraries = Path(sys.prefix) / "lib"
     Config.set_library_path(str(libraries))
-    includes = [*includes, *libraries.glob("clang/*/include")]
+    includes = libraries.glob("clang/*/include")
     source = "".join(f'#include "{header}"\n' for header in headers)
-    flags = ["-std=c++20", "-fparse-all-comments", *(f"-I{folder}" for folder in includes)]
+    flags = ["-std=c++23", "-fparse-all-comments", *flags, *(f"-I{folder}" for folder in includes)]
     unit = Index.create().parse("all.cpp", flags, [("all.cpp", source)])
     if errors := [str(found) for found in unit.diagnostics if found.severity >= Diagnostic.Error]:
         sys.exit("\n".join(errors))

@@ -1,4 +1,7 @@
 // trefoil-diff: runs problems on every device, and shows each against the float64 reference and the others.
+#include <format>
+#include <print>
+
 #include <nlohmann/json.hpp>
 
 #include "harness/compare.h"
@@ -37,15 +40,15 @@ class Report {
             const DeviceInfo &info = device.info();
             all_["devices"].push_back(
                 {{"device", label_of(info)}, {"name", info.name}, {"driver", info.driver}});
-            print(fmt::format("{:8} {} ({})\n", label_of(info), info.name, info.driver));
+            print(std::format("{:8} {} ({})\n", label_of(info), info.name, info.driver));
         }
     }
 
     void begin(const Case &problem) {
         all_["problems"].push_back(
             {{"problem", problem.problem}, {"tolerance", problem.tolerance}, {"comparisons", Json::array()}});
-        print(fmt::format("\n{}   (tolerance {:g})\n", problem.problem, problem.tolerance));
-        print(fmt::format(row_format, "output", "device", "variant", "against", "rel L2", "worst", "ULPs",
+        print(std::format("\n{}   (tolerance {:g})\n", problem.problem, problem.tolerance));
+        print(std::format(row_format, "output", "device", "variant", "against", "rel L2", "worst", "ULPs",
                           "NaNs", "", "at, got, expected"));
     }
 
@@ -70,11 +73,11 @@ class Report {
                                                                        {"got", c.worst_got},
                                                                        {"expected", c.worst_expected},
                                                                        {"ulps", c.worst_ulps}}}});
-        print(fmt::format(
-            row_format, output, run.device, run.variant, against, fmt::format("{:.1e}", c.relative_l2),
-            fmt::format("{:.1e}", c.worst_error), fmt::format("{:.3g}", c.worst_ulps), c.nans,
+        print(std::format(
+            row_format, output, run.device, run.variant, against, std::format("{:.1e}", c.relative_l2),
+            std::format("{:.1e}", c.worst_error), std::format("{:.3g}", c.worst_ulps), c.nans,
             c.passed ? "ok" : "MISMATCH",
-            fmt::format("{} {:.7g} {:.7g}", to_text(c.worst_index), c.worst_got, c.worst_expected)));
+            std::format("{} {:.7g} {:.7g}", to_text(c.worst_index), c.worst_got, c.worst_expected)));
         if (options_.map) {
             const std::string drawing = draw_errors(got, reference, tolerance);
             row["map"] = drawing;
@@ -84,9 +87,9 @@ class Report {
 
     int finish() {
         all_["passed"] = mismatches_ == 0;
-        print(fmt::format("\n{} comparisons, {} mismatched\n", count_, mismatches_));
+        print(std::format("\n{} comparisons, {} mismatched\n", count_, mismatches_));
         if (options_.json) {
-            fmt::print("{}\n", all_.dump(2));
+            std::println("{}", all_.dump(2));
         }
         return mismatches_ == 0 ? 0 : exit_mismatch;
     }
@@ -96,7 +99,7 @@ class Report {
 
     void print(const std::string &text) const {
         if (!options_.json) {
-            fmt::print("{}", text);
+            std::print("{}", text);
             std::fflush(stdout);
         }
     }
@@ -164,7 +167,7 @@ int diff(int argc, char **argv) {
         Inputs inputs = options.inputs.empty() ? Inputs() : Inputs(Safetensors(options.inputs));
         const Case problem = make_case(text, inputs);
         for (const std::string &name : inputs.unused()) {
-            fmt::print(stderr, "trefoil-diff: the problem does not use tensor {:?}\n", name);
+            std::println(stderr, "trefoil-diff: the problem does not use tensor {:?}", name);
         }
         // Only now, so that bad input is reported even where there is no device.
         if (!report) {

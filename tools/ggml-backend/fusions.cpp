@@ -1,6 +1,8 @@
 #include "ggml-backend/fusions.h"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include <ggml-impl.h>
 
@@ -59,8 +61,8 @@ Tensor matrix_of(const Script &script, const ggml_tensor *tensor) {
 }
 
 void begin(Script &script, std::string_view kind, Nodes nodes) {
-    std::vector<const ggml_tensor *> tensors(nodes.size());
-    std::ranges::transform(nodes, tensors.begin(), &Node::tensor);
+    const std::vector<const ggml_tensor *> tensors(std::from_range,
+                                                   nodes | std::views::transform(&Node::tensor));
     script.begin(kind, tensors);
 }
 

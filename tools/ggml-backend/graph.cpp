@@ -1,6 +1,7 @@
 #include "ggml-backend/graph.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <ggml-impl.h>
 
@@ -50,8 +51,8 @@ Recording record(Session &session, std::span<const Node> nodes) {
     if (session.ops.size() > most_entries) {
         session.ops.clear();
     }
-    std::vector<const ggml_tensor *> tensors(nodes.size());
-    std::ranges::transform(nodes, tensors.begin(), &Node::tensor);
+    const std::vector<const ggml_tensor *> tensors(std::from_range,
+                                                   nodes | std::views::transform(&Node::tensor));
     try {
         settle_weights(session, tensors);
         Script script(session, Script::Mode::build);

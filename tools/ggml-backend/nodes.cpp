@@ -1,6 +1,7 @@
 #include "ggml-backend/nodes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <ggml-impl.h>
 

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <ggml-impl.h>
 
 #include "ggml-backend/nodes.h"

@@ -1,5 +1,6 @@
 #include "ggml-backend/script.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "ggml-backend/storage.h"
@@ -90,14 +91,13 @@ std::pair<const Buffer &, std::size_t> Script::reserve(std::size_t bytes) {
 }
 
 Tensor Script::temporary(DType dtype, const Dims &shape) {
-    const auto [buffer, offset] =
-        reserve(std::accumulate(shape.begin(), shape.end(), size_of(dtype), std::multiplies()));
+    const auto [buffer, offset] = reserve(std::ranges::fold_left(shape, size_of(dtype), std::multiplies()));
     return {buffer, dtype, shape, offset};
 }
 
 Tensor Script::counting(int64_t count) {
     std::vector<int32_t> values(count);
-    std::iota(values.begin(), values.end(), 0);
+    std::ranges::iota(values, 0);
     return constant(DType::i32, std::as_bytes(std::span(values)));
 }
 

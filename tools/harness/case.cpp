@@ -40,7 +40,7 @@ std::vector<std::string> read_suite(const std::filesystem::path &path) {
     constexpr const char *blank = " \t";
     std::ifstream input = open_input(path);
     std::string text(std::istreambuf_iterator<char>(input), {});
-    if (text.find('\0') != std::string::npos) {
+    if (text.contains('\0')) {
         throw BadInput("{} is not UTF-8 text", path.string());
     }
     std::ranges::replace(text, '\r', '\n');

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <format>
 #include <future>
 #include <thread>
 
@@ -161,7 +162,7 @@ std::string draw_errors(const Array &got, const Reference &reference, double tol
     const int64_t cell_columns = std::max<int64_t>(divide_up(reference.width, 64), 1);
     const int64_t columns = divide_up(reference.width, cell_columns);
 
-    std::string drawing = fmt::format("  each cell is {} rows x {} columns; of an element's bound: . under "
+    std::string drawing = std::format("  each cell is {} rows x {} columns; of an element's bound: . under "
                                       "1%  : under 10%  + within it  # past it  N NaN or infinite\n",
                                       cell_rows, cell_columns);
     for (int64_t first = 0; first < rows; first += cell_rows) {
@@ -180,7 +181,7 @@ std::string draw_errors(const Array &got, const Reference &reference, double tol
         for (const std::size_t level : levels) {
             drawing += marks[level];
         }
-        drawing += fmt::format("| from {}\n",
+        drawing += std::format("| from {}\n",
                                to_text(unravel(reference.index(first * reference.width), reference.shape)));
     }
     return drawing;

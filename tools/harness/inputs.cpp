@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <numbers>
-
-#include <fmt/ranges.h>
 
 #include "support/errors.h"
 
@@ -26,7 +25,7 @@ std::string pattern_text(const Shape &pattern) {
             words.emplace_back(size == any_size ? "any" : "...");
         }
     }
-    return fmt::format("[{}]", fmt::join(words, ", "));
+    return std::format("{::}", words);
 }
 
 } // namespace

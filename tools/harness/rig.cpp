@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <format>
 
 #include "support/errors.h"
 
@@ -106,7 +107,7 @@ std::map<std::string, Array> Rig::read_outputs() {
         const auto stray = std::ranges::find_if(image, [](std::byte value) { return value != poison; });
         if (stray != image.end()) {
             throw std::runtime_error(
-                fmt::format("a byte outside {} was written, {} bytes from its start", name,
+                std::format("a byte outside {} was written, {} bytes from its start", name,
                             stray - image.begin() - static_cast<int64_t>(placed.view.offset)));
         }
         arrays.emplace(name, std::move(array));

@@ -1,5 +1,7 @@
 // trefoil-llm: runs a language model on every device, and shows how fast each is and whether they agree.
-#include <fmt/ranges.h>
+#include <format>
+#include <print>
+
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
@@ -102,7 +104,7 @@ std::vector<int32_t> prompt_for(const Options &options, const Config &config) {
 void show_progress(const DeviceInfo &info, int done, int layers) {
     const bool terminal = isatty(STDERR_FILENO) != 0;
     if (terminal || done == layers) {
-        fmt::print(stderr, "{}{} on {}: loaded {} of {} layers{}", terminal ? "\r" : "",
+        std::print(stderr, "{}{} on {}: loaded {} of {} layers{}", terminal ? "\r" : "",
                    tools::label_of(info), info.name, done, layers, done == layers ? "\n" : "");
     }
 }
@@ -145,22 +147,22 @@ Json summary(const DeviceInfo &info, const Outcome &outcome, const Outcome &firs
 
 void print_table(const Json &rows, bool with_tokens) {
     const std::string first = rows[0]["device"];
-    fmt::print("\n{:8} {:>11} {:>10} {:>10} {:>10}  against {}\n", "device", "prefill ms", "tokens/s",
-               "token ms", "tokens/s", first);
+    std::println("\n{:8} {:>11} {:>10} {:>10} {:>10}  against {}", "device", "prefill ms", "tokens/s",
+                 "token ms", "tokens/s", first);
     for (const Json &row : rows) {
         const double prefill = row["prefill_ms"];
         const double token = row["token_ms"];
-        const std::string agreement = fmt::format(
+        const std::string agreement = std::format(
             "{}: logits within {:.1e}, {} of {} tokens equal", row["agrees"] ? "agrees" : "MISMATCH",
             row["logit_distance"].get<double>(), row["equal_tokens"].get<int>(), row["tokens"].size());
-        fmt::print("{:8} {:11.2f} {:10.1f} {:10.3f} {:10.1f}  {}\n", row["device"].get<std::string>(),
-                   prefill, 1e3 * row["prefill_tokens"].get<double>() / prefill, token,
-                   token > 0 ? 1e3 * row["step_tokens"].get<double>() / token : 0,
-                   &row == &rows[0] ? "" : agreement);
+        std::println("{:8} {:11.2f} {:10.1f} {:10.3f} {:10.1f}  {}", row["device"].get<std::string>(),
+                     prefill, 1e3 * row["prefill_tokens"].get<double>() / prefill, token,
+                     token > 0 ? 1e3 * row["step_tokens"].get<double>() / token : 0,
+                     &row == &rows[0] ? "" : agreement);
     }
     if (with_tokens) {
-        fmt::print("\ntoken ids from {}: {}\n", first,
-                   fmt::join(rows[0]["tokens"].get<std::vector<int>>(), ","));
+        const std::string list = rows[0]["tokens"].dump();
+        std::println("\ntoken ids from {}: {}", first, list.substr(1, list.size() - 2));
     }
 }
 
@@ -177,22 +179,23 @@ Json memory_use(const Device &device, const Model &model, const KvCache &cache) 
 
 void print_memory(const Json &row) {
     const auto megabytes = [&](const char *key) { return row["bytes"][key].get<double>() / 1e6; };
-    fmt::print("{:8} holds {:.1f} MB of weights, {:.1f} MB of cache and {:.1f} MB besides, which is {:.1f}% "
-               "of the weights\n",
-               row["device"].get<std::string>(), megabytes("weights"), megabytes("cache"), megabytes("other"),
-               100 * megabytes("other") / megabytes("weights"));
+    std::println(
+        "{:8} holds {:.1f} MB of weights, {:.1f} MB of cache and {:.1f} MB besides, which is {:.1f}% "
+        "of the weights",
+        row["device"].get<std::string>(), megabytes("weights"), megabytes("cache"), megabytes("other"),
+        100 * megabytes("other") / megabytes("weights"));
 }
 
 void print_timeline(const Json &row) {
-    fmt::print("\n{:10} {:>8} {:>10} {:>10} {:>10}\n", row["device"].get<std::string>(), "launches",
-               "us each", "ms", "ms so far");
+    std::println("\n{:10} {:>8} {:>10} {:>10} {:>10}", row["device"].get<std::string>(), "launches",
+                 "us each", "ms", "ms so far");
     double total = 0;
     for (const Json &span : row["timeline"]) {
         const double time = span["ms"];
         const int launches = span["launches"];
         total += time;
-        fmt::print("{:10} {:8} {:10.2f} {:10.3f} {:10.3f}\n", span["name"].get<std::string>(), launches,
-                   1e3 * time / launches, time, total);
+        std::println("{:10} {:8} {:10.2f} {:10.3f} {:10.3f}", span["name"].get<std::string>(), launches,
+                     1e3 * time / launches, time, total);
     }
 }
 
@@ -216,8 +219,9 @@ int run(int argc, char **argv) {
                                    : open_checkpoint(options.model, type);
     const DType dtype = options.dtype.empty() ? checkpoint->dtype() : options.dtypes.at(options.dtype);
     const std::vector<int32_t> prompt = prompt_for(options, config);
-    fmt::print(stderr, "{}, computed in {}\n",
-               random ? "random weights in the shapes of " + options.shapes : options.model, name_of(dtype));
+    std::println(stderr, "{}, computed in {}",
+                 random ? "random weights in the shapes of " + options.shapes : options.model,
+                 name_of(dtype));
 
     std::optional<Outcome> first;
     Json rows;
@@ -229,9 +233,9 @@ int run(int argc, char **argv) {
         const Ops ops = create_ops(device, model, options.draft);
         const double creating_seconds = creating.seconds();
         if (options.bench) {
-            fmt::print(stderr,
-                       "uploading and packing its matrices took {:.2f} s, and creating its ops {:.2f} s\n",
-                       model.packing_seconds, creating_seconds);
+            std::println(stderr,
+                         "uploading and packing its matrices took {:.2f} s, and creating its ops {:.2f} s",
+                         model.packing_seconds, creating_seconds);
         }
         line.report_tuning(device);
         Decoder decoder(device, model, ops);
@@ -269,7 +273,7 @@ int run(int argc, char **argv) {
     }
     print_table(rows, !options.bench);
     if (options.bench) {
-        fmt::print("\n");
+        std::println();
         std::ranges::for_each(rows, print_memory);
     }
     if (options.timeline) {

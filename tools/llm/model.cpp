@@ -1,5 +1,6 @@
 #include "llm/model.h"
 
+#include <format>
 #include <map>
 
 #include "support/errors.h"
@@ -21,7 +22,7 @@ class Loader {
     }
 
     Layer layer(int index) {
-        const std::string prefix = fmt::format("model.layers.{}.", index);
+        const std::string prefix = std::format("model.layers.{}.", index);
         const std::string attention = prefix + "self_attn.";
         const std::string mlp = prefix + "mlp.";
         const int64_t width = config_.width;
@@ -115,7 +116,7 @@ class Loader {
             }
             if (config_.qkv_bias) {
                 const Array values = checkpoint_.vector(prefix + name + ".bias", n);
-                bias.bytes.insert(bias.bytes.end(), values.bytes.begin(), values.bytes.end());
+                bias.bytes.append_range(values.bytes);
                 bias.shape = {bias.size()};
             }
         }

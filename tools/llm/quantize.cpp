@@ -80,7 +80,7 @@ void Matrix::append(const Matrix &rows) {
         Array &own = this->*plane;
         if (!own.shape.empty()) {
             own.shape[0] = format.n;
-            own.bytes.insert(own.bytes.end(), (rows.*plane).bytes.begin(), (rows.*plane).bytes.end());
+            own.bytes.append_range((rows.*plane).bytes);
         }
     }
 }

@@ -13,7 +13,7 @@ double timed_feed(Decoder &decoder, std::span<const int32_t> tokens) {
 
 void keep_logits(Decoder &decoder, Array &rows) {
     const Array row = decoder.logits();
-    rows.bytes.insert(rows.bytes.end(), row.bytes.begin(), row.bytes.end());
+    rows.bytes.append_range(row.bytes);
     rows.shape = {rows.size() / row.size(), row.size()};
 }
 
@@ -40,7 +40,7 @@ Outcome generate(Decoder &decoder, std::span<const int32_t> prompt, int count,
             keep_logits(decoder, outcome.logits);
         }
         const int32_t token = outcome.tokens.emplace_back(decoder.best_token());
-        if (std::ssize(outcome.tokens) >= count || std::ranges::count(stop_tokens, token) > 0) {
+        if (std::ssize(outcome.tokens) >= count || std::ranges::contains(stop_tokens, token)) {
             break;
         }
         times.push_back(timed_feed(decoder, {&token, 1}));

@@ -3,9 +3,9 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <format>
 #include <limits>
 
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "support/errors.h"
@@ -62,7 +62,7 @@ int64_t count_of(const Shape &shape) {
     return static_cast<int64_t>(count);
 }
 
-std::string to_text(const Shape &shape) { return fmt::format("{}", shape); }
+std::string to_text(const Shape &shape) { return std::format("{}", shape); }
 
 double read_element(const std::byte *data, DType dtype, int64_t index) {
     switch (dtype) {

@@ -1,6 +1,8 @@
 // The options that every tool has.
 #pragma once
 
+#include <print>
+
 #include <CLI/CLI.hpp>
 
 #include "support/devices.h"
@@ -56,9 +58,9 @@ class CommandLine : public CLI::App {
     /// Once its ops are created. Entries for another device or version would otherwise be passed over unseen.
     void report_tuning(const Device &device) const {
         if (tuning_ && device.tuned_ops() == 0) {
-            fmt::print(
+            std::println(
                 stderr,
-                "{} changes nothing on {}: it names no variant for these ops, this driver and this version\n",
+                "{} changes nothing on {}: it names no variant for these ops, this driver and this version",
                 *tuning_, label_of(device.info()));
         }
     }

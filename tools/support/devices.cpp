@@ -1,6 +1,7 @@
 #include "support/devices.h"
 
 #include <algorithm>
+#include <format>
 
 #include "support/errors.h"
 #include "support/keys.h"
@@ -12,7 +13,7 @@ DeviceInfo parse_label(const std::string &label) {
     constexpr int max_devices = 100;
     for (const Api api : {Api::vulkan, Api::opencl, Api::cuda}) {
         for (int index = 0; index < max_devices; index++) {
-            if (label == name_of(api) || label == fmt::format("{}{}", name_of(api), index)) {
+            if (label == name_of(api) || label == std::format("{}{}", name_of(api), index)) {
                 return {api, index};
             }
         }
@@ -25,7 +26,7 @@ DeviceInfo parse_label(const std::string &label) {
 
 std::string label_of(const DeviceInfo &info) {
     return info.index == 0 ? std::string(name_of(info.api))
-                           : fmt::format("{}{}", name_of(info.api), info.index);
+                           : std::format("{}{}", name_of(info.api), info.index);
 }
 
 Limits parse_limits(const std::string &words) {

@@ -1,11 +1,13 @@
 #include "support/errors.h"
 
+#include <print>
+
 namespace trefoil::tools {
 
 int run_tool(const char *name, const std::function<int()> &body) {
     const auto report = [&](const char *message, int code) {
         std::fflush(stdout);
-        fmt::print(stderr, "{}: {}\n", name, message);
+        std::println(stderr, "{}: {}", name, message);
         return code;
     };
     try {

@@ -1,10 +1,9 @@
 // Tools turn the library's error values into exceptions, and those into exit codes.
 #pragma once
 
+#include <format>
 #include <functional>
 #include <stdexcept>
-
-#include <fmt/format.h>
 
 #include "trefoil/error.h"
 
@@ -17,8 +16,8 @@ inline constexpr int exit_device_failure = 3;
 /// The user's input is at fault.
 struct BadInput : std::runtime_error {
     template <class... Args>
-    explicit BadInput(fmt::format_string<Args...> format, Args &&...args)
-        : std::runtime_error(fmt::vformat(format.get(), fmt::make_format_args(args...))) {}
+    explicit BadInput(std::format_string<Args...> format, Args &&...args)
+        : std::runtime_error(std::format(format, std::forward<Args>(args)...)) {}
 };
 
 template <class T> T must(Result<T> result) {

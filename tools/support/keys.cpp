@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
+#include <ranges>
 #include <sstream>
-
-#include <fmt/ranges.h>
 
 #include "support/errors.h"
 
@@ -48,7 +48,7 @@ int Keys::size(const std::string &key, std::optional<int> fallback) {
     }
     const int value = parse<int>(values_.at(key)).value_or(-1);
     if (value < 0) {
-        refuse(key, fmt::format("a whole number from 0 to {}", INT32_MAX));
+        refuse(key, std::format("a whole number from 0 to {}", INT32_MAX));
     }
     return value;
 }
@@ -79,7 +79,7 @@ int Keys::choice(const std::string &key, const std::vector<std::string> &names, 
     }
     const auto found = std::ranges::find(names, values_.at(key));
     if (found == names.end()) {
-        refuse(key, fmt::format("one of {}", fmt::join(names, ", ")));
+        refuse(key, std::format("one of {:n:}", names));
     }
     return static_cast<int>(found - names.begin());
 }
@@ -92,7 +92,7 @@ void Keys::finish() const {
     for (const auto &[key, value] : values_) {
         if (!known_.contains(key)) {
             throw BadInput("{}: unknown key {:?}; here the keys are {}", context_, key,
-                           fmt::join(known_, " "));
+                           known_ | std::views::join_with(' ') | std::ranges::to<std::string>());
         }
     }
 }

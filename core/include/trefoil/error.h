@@ -1,8 +1,7 @@
 #pragma once
 
+#include <expected>
 #include <string>
-
-#include <tl/expected.hpp>
 
 namespace trefoil {
 
@@ -21,7 +20,7 @@ struct Error {
 };
 
 /// Every call that can fail returns one of these. The library never aborts, prints or throws.
-template <class T> using Result = tl::expected<T, Error>;
+template <class T> using Result = std::expected<T, Error>;
 using Status = Result<void>;
 
 } // namespace trefoil

@@ -4,7 +4,7 @@
 #endif
 #include <vk_mem_alloc.h>
 
-#include <cstdio>
+#include <print>
 
 #include <trefoil/trefoil.h>
 
@@ -66,8 +66,8 @@ int main() {
     VkDevice device = VK_NULL_HANDLE;
     vkCreateDevice(physical_device, &device_info, nullptr, &device);
 
-    std::printf("trefoil %d\n", trefoil_fills_a_buffer());
-    std::printf("host %d\n", host_allocates_a_buffer(instance, physical_device, device));
+    std::println("trefoil {:d}", trefoil_fills_a_buffer());
+    std::println("host {:d}", host_allocates_a_buffer(instance, physical_device, device));
     vkDestroyDevice(device, nullptr);
     vkDestroyInstance(instance, nullptr);
 }

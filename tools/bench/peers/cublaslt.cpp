@@ -1,5 +1,6 @@
 // cuBLASLt multiplies floats only, so it gets quantized weights as their values in x's type.
 #include <algorithm>
+#include <format>
 
 #include <cublasLt.h>
 #include <cuda_runtime_api.h>
@@ -14,13 +15,13 @@ constexpr int algorithms_tried = 8;
 
 void check(cudaError_t result) {
     if (result != cudaSuccess) {
-        throw std::runtime_error(fmt::format("cuBLASLt: {}", cudaGetErrorString(result)));
+        throw std::runtime_error(std::format("cuBLASLt: {}", cudaGetErrorString(result)));
     }
 }
 
 void check(cublasStatus_t result) {
     if (result != CUBLAS_STATUS_SUCCESS) {
-        throw std::runtime_error(fmt::format("cuBLASLt: {}", cublasLtGetStatusString(result)));
+        throw std::runtime_error(std::format("cuBLASLt: {}", cublasLtGetStatusString(result)));
     }
 }
 
@@ -83,7 +84,7 @@ std::optional<PeerTiming> time_cublaslt(const DeviceInfo &device, const PlainPro
         product.type <= WeightType::bf16 ? product.weights[0]->as(dtype) : weights_as_floats(product);
     const std::size_t version = cublasLtGetVersion();
     PeerTiming timing{"cuBLASLt",
-                      fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100), 0,
+                      std::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100), 0,
                       Array(dtype, {product.batch, product.m, product.n})};
 
     check(cudaSetDevice(device.index));

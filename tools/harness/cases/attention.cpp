@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "harness/cases/attention_problem.h"
 #include "harness/cases/image.h"
@@ -131,7 +132,7 @@ Input page_table_for(const Problem &p) {
     }
     Array table(DType::i32, {p.batch, divide_up(p.keys, p.desc.page)});
     std::vector<int> pool(table.size() + 1);
-    std::iota(pool.begin(), pool.end(), 0);
+    std::ranges::iota(pool, 0);
     std::ranges::shuffle(pool, seeded(0, "pages"));
     for (int64_t i = 0; i < table.size(); i++) {
         table.set(i, pool[i]);

@@ -1,5 +1,7 @@
 #include "harness/cases/cached.h"
 
+#include <utility>
+
 #include "harness/cases/quantized.h"
 
 namespace trefoil::tools {

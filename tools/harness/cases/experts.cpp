@@ -1,5 +1,7 @@
 #include "trefoil/experts.h"
 
+#include <format>
+
 #include "harness/cases/layers.h"
 
 namespace trefoil::tools {
@@ -9,7 +11,7 @@ namespace {
 /// As a router chooses them: no token has an expert twice.
 Generator routed_ids(uint64_t seed, const ExpertsDesc &desc) {
     return [=](Random &, int64_t index) {
-        Random random = seeded(seed, fmt::format("token {}", index / desc.top_k));
+        Random random = seeded(seed, std::format("token {}", index / desc.top_k));
         std::set<uint64_t> chosen;
         uint64_t id = 0;
         while (std::ssize(chosen) <= index % desc.top_k) {

@@ -1,6 +1,8 @@
 #include "harness/cases/layers.h"
 
+#include <format>
 #include <numeric>
+#include <ranges>
 
 namespace trefoil::tools {
 namespace {
@@ -8,7 +10,7 @@ namespace {
 /// x as int8 activations hold it: runs of 32, in the order of the weights' groups, share a scale.
 std::vector<double> rounded_to_int8(std::vector<double> x, const std::vector<int32_t> &g_idx) {
     std::vector<std::size_t> order(x.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     if (!g_idx.empty()) {
         std::ranges::sort(order, {}, [&](std::size_t column) { return std::pair(g_idx[column], column); });
     }
@@ -58,7 +60,7 @@ Layers::Layers(Builder &b, const PackDesc &stored, LinearDesc &desc, const std::
         values.push_back(lazily([matrix = matrices.emplace_back(b, how, name)] { return matrix.values(); }));
     };
     for (int index = 0; index < experts.value_or(1); index++) {
-        const std::string name = experts ? fmt::format("{}.", index) : prefix;
+        const std::string name = experts ? std::format("{}.", index) : prefix;
         read(stored, name, weights_, weight_values_);
         if (desc.gated) {
             read(stored_gate, name + "gate_", gates_, gate_values_);
@@ -140,9 +142,7 @@ std::optional<PlainProduct> Layers::plain(const Input &x) const {
         return std::nullopt;
     }
     const auto tensors = [](const std::vector<Weights> &matrices) {
-        std::vector<Input> all(matrices.size());
-        std::ranges::transform(matrices, all.begin(), &Weights::w);
-        return all;
+        return std::vector<Input>(std::from_range, matrices | std::views::transform(&Weights::w));
     };
     return PlainProduct{x->shape[0],        desc_.weights.n,   desc_.weights.k, x,
                         desc_.weights.type, tensors(weights_), tensors(gates_), weight_values_[0]};

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "harness/cases/image.h"
 #include "harness/cases/layers.h"
 

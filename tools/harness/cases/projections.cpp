@@ -1,5 +1,7 @@
 #include "trefoil/projections.h"
 
+#include <format>
+
 #include "harness/cases/layers.h"
 
 namespace trefoil::tools {
@@ -14,7 +16,7 @@ void projections_case(Builder &b) {
     b.reads({x, gamma});
 
     std::vector<Layers> layers;
-    const auto prefix = [&] { return fmt::format("{}.", layers.size()); };
+    const auto prefix = [&] { return std::format("{}.", layers.size()); };
     while (layers.empty() || (layers.size() < ProjectionsDesc::max_outputs && b.keys.has(prefix() + "n"))) {
         const std::string name = prefix();
         LinearDesc linear;

@@ -12,7 +12,7 @@ namespace {
 /// Places by falling value, NaN first.
 std::vector<int> ranking(const std::vector<double> &values) {
     std::vector<int> order(values.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::ranges::sort(order, {}, [&](int i) {
         return std::isnan(values[i]) ? std::tuple(0, 0.0, i) : std::tuple(1, -values[i], i);
     });
