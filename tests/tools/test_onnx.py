@@ -1,12 +1,13 @@
 """The node tests that the onnx package ships, through trefoil-diff. Each is held to its first output."""
 
-from pathlib import Path
+import math
+import warnings
 
 import numpy as np
 import onnx
 import pytest
-
-NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
+from onnx.backend.test.loader import load_model_tests
+from onnx.backend.test.runner import Runner
 
 
 def attention(run, inputs, attributes):
@@ -29,17 +30,27 @@ def attention(run, inputs, attributes):
         "kv_heads": kv_heads,
         "dim": dim,
         "dim_v": dim_v,
+        # ONNX allows f16 results one or two units in the last place, and weights rounded to f16 cost more.
+        "compute": "f32",
     }
     words |= {name: attributes[name] for name in ("scale", "softcap") if name in attributes}
     tensors = {"q": q, "k": k, "v": v}
-    if attributes.get("is_causal"):
+    # A window that reaches to the right is a causal one, seen from that much further on.
+    left, right = (attributes.get(f"{side}_window_size", -1) for side in ("left", "right"))
+    right = 0 if attributes.get("is_causal") else right
+    if right >= 0:
         words["causal"] = 1
-        tensors["q_pos"] = np.full(batch, past)
+    if left >= 0:
+        words["window"] = left + max(right, 0) + 1
+    if max(left, right) >= 0:
+        offset = np.full(batch, past) if lengths is None else lengths - queries
+        tensors["q_pos"] = offset + max(right, 0)
     if lengths is not None:
         tensors["kv_len"] = lengths
     if mask is not None:
         mask = np.where(mask, 0, -np.inf).astype(q.dtype) if mask.dtype == bool else mask
         mask = np.array(mask, ndmin=4)
+        mask = np.broadcast_to(mask, (*mask.shape[:2], queries, mask.shape[3]))
         # ONNX hides the keys past a narrow mask.
         tensors["mask"] = np.pad(mask, [(0, 0)] * 3 + [(0, keys - mask.shape[3])], constant_values=-np.inf)
     outputs = run("attention", words, tensors)
@@ -74,8 +85,14 @@ def matmul(run, inputs, attributes):
 
 def gemm(run, inputs, attributes):
     def combined(op, a, b):
+        *leading, width = a.shape
+        rows = math.prod(leading)
         b = np.broadcast_to(b, a.shape).astype(a.dtype)
-        return run("elementwise", {"op": op, "rows": a.shape[0], "width": a.shape[1]}, {"a": a, "b": b})
+        tensors = {"a": a.reshape(rows, width), "b": b.reshape(rows, width)}
+        return [
+            out.reshape(a.shape)
+            for out in run("elementwise", {"op": op, "rows": rows, "width": width}, tensors)
+        ]
 
     # trefoil-diff holds each step of each device to its reference, so the next step takes any device's.
     outputs = matmul(run, inputs, attributes)
@@ -112,45 +129,38 @@ TRANSLATIONS = {
 def obstacle(node, attributes):
     if node.op_type == "Conv" and attributes["kernel_shape"] != [1, 1]:
         return "the kernel is not 1x1"
-    if "softcap" in attributes and "attn_mask" in node.input:
-        return "this case adds its mask before the softcap, where models add it after"
     return None
 
 
 def cases():
-    for path in sorted(NODE_TESTS.glob("*/model.onnx")):
-        node, *others = onnx.load(path).graph.node
+    for case in load_model_tests(kind="node"):
+        node, *others = case.model.graph.node
         if not others and node.op_type in TRANSLATIONS:
             attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
             reason = obstacle(node, attributes)
             marks = pytest.mark.skip(reason=reason) if reason else ()
-            yield pytest.param(
-                path.parent / "test_data_set_0", node, attributes, id=path.parent.name, marks=marks
-            )
+            yield pytest.param(case, node, attributes, id=case.name, marks=marks)
 
 
-CASES = list(cases())
+with warnings.catch_warnings(action="ignore"):  # The package computes every op's cases as it loads them.
+    CASES = list(cases())
 
 
 def test_the_counts_in_the_docs():
-    assert (len(CASES), sum(bool(case.marks) for case in CASES)) == (132, 8)
+    assert (len(CASES), sum(bool(case.marks) for case in CASES)) == (174, 6)
 
 
-@pytest.mark.parametrize(("folder", "node", "attributes"), CASES)
-def test_node(outputs_of, folder, node, attributes):
-    def read(name):
-        return onnx.numpy_helper.to_array(onnx.load_tensor(folder / f"{name}.pb"))
-
-    numbers = iter(range(len(node.input)))
-    inputs = [read(f"input_{next(numbers)}") if name else None for name in node.input]
-    expected = read("output_0")
+@pytest.mark.parametrize(("case", "node", "attributes"), CASES)
+def test_node(outputs_of, case, node, attributes):
+    ((given, (expected, *_)),) = case.data_sets
+    arrays = iter(given)
+    inputs = [next(arrays) if name else None for name in node.input]
 
     def run(op, words, tensors, output="out"):
-        words["dtype"] = "f16" if expected.dtype == np.float16 else "f32"
+        words["dtype"] = {"float32": "f32", "float16": "f16", "bfloat16": "bf16"}[expected.dtype.name]
         problem = " ".join([op, *(f"{key}={value}" for key, value in words.items())])
         tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
         return [outputs[output] for outputs in outputs_of(problem, tensors)]
 
     for out in TRANSLATIONS[node.op_type](run, inputs, attributes):
-        # The tolerances of ONNX's own runner.
-        np.testing.assert_allclose(out.reshape(expected.shape), expected, rtol=1e-3, atol=1e-7)
+        Runner.assert_similar_outputs([expected], [out.reshape(expected.shape)], case.rtol, case.atol)
