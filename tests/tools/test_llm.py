@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, Truncation, models, pre_tokenizers
 
 WIDTH, HIDDEN, HEADS, KV_HEADS, DIM, VOCABULARY, LAYERS = 64, 96, 4, 2, 16, 50, 2
 LLAMA3 = {
@@ -194,6 +194,7 @@ def test_text_goes_in_and_out_and_ends_at_a_stop_token(binaries, apis, tmp_path)
     )
     tokenizer = Tokenizer(models.WordLevel({f"é{i}": i for i in range(VOCABULARY)}))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.truncation = Truncation(max_length=2)
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     script = Path(__file__).parents[2] / "tools/llm/run.py"
     command = [

@@ -46,8 +46,10 @@ def as_chat(folder: Path, prompt: str) -> str:
 def run_on_text(binary: str, model: str, prompt: str, chat: bool, report: Path, others: list[str]) -> int:
     try:
         folder = fetch(model)
-        tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        ids = tokenizer.encode(as_chat(folder, prompt) if chat else prompt, add_special_tokens=not chat).ids
+        tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8")).compile()
+        text = as_chat(folder, prompt) if chat else prompt
+        # A tokenizer saved after training may still be set to pad or cut its input.
+        ids = tokenizer.encode(text, add_special_tokens=not chat, padding=None, truncation=None).ids
     except Exception as error:  # noqa: BLE001  # tokenizers raises nothing narrower.
         print(f"cannot load {model}: {error}", file=sys.stderr)
         return 2
