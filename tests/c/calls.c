@@ -11,8 +11,8 @@ static void defaults_are_those_of_cpp(void) {
 }
 
 static void the_device_is_listed(const Engine *engine, trefoil_api api) {
-    trefoil_device_info *info = NULL;
-    trefoil_device_info_list *listed = NULL;
+    trefoil_device_info *info = nullptr;
+    trefoil_device_info_list *listed = nullptr;
     check(trefoil_device_get_info(engine->device, &info));
     check(trefoil_list_devices_of(api, &listed));
     EXPECT(listed->size > 0 && listed->data[0].api == api && info->api == api);
@@ -27,14 +27,14 @@ static void a_listed_variant_can_be_forced(Engine *engine) {
     desc.dtype = TREFOIL_DTYPE_F32;
     trefoil_capabilities capabilities;
     check(trefoil_device_capabilities(engine->device, &capabilities));
-    trefoil_string_list *names = NULL;
+    trefoil_string_list *names = nullptr;
     check(trefoil_softmax_variants(&capabilities, &desc, &names));
     const char *const last = names->data[names->size - 1];
 
-    trefoil_softmax *softmax = NULL;
+    trefoil_softmax *softmax = nullptr;
     check(trefoil_softmax_create(engine->device, &desc, last, &softmax));
-    const trefoil_tensor x = floats(engine, (trefoil_dims){2, {1, 4}}, NULL);
-    char *chosen = NULL;
+    const trefoil_tensor x = floats(engine, (trefoil_dims){2, {1, 4}}, nullptr);
+    char *chosen = nullptr;
     check(trefoil_softmax_variant(softmax, &(trefoil_softmax_args){x, x}, &chosen));
     EXPECT(strcmp(chosen, last) == 0);
     trefoil_free(chosen);
@@ -49,7 +49,7 @@ static void a_recording_replays(Engine *engine) {
     check(trefoil_elementwise_prepare(add, engine->stream));
     check(trefoil_stream_begin_recording(engine->stream));
     check(double_in_place(add, engine->stream, x));
-    trefoil_recording *recording = NULL;
+    trefoil_recording *recording = nullptr;
     check(trefoil_stream_end_recording(engine->stream, &recording));
     trefoil_free(add);
 
@@ -61,7 +61,7 @@ static void a_recording_replays(Engine *engine) {
 
 static void a_pack_replaces_the_compiler(const Engine *engine, trefoil_api api) {
     trefoil_free(create_doubling(engine->device));
-    trefoil_bytes *pack = NULL;
+    trefoil_bytes *pack = nullptr;
     check(trefoil_device_export_pack(engine->device, &pack));
     trefoil_device_options options = trefoil_device_options_default();
     options.cache_dir = (trefoil_optional_string){true, ""};
@@ -83,7 +83,7 @@ static void projections_take_a_list_and_an_array(Engine *engine) {
     for (int i = 0; i < 2; i++) {
         const float w[] = {1, 10, -1, (float)i};
         args.outputs[i].weights = packed(engine, floats(engine, (trefoil_dims){2, {2, 2}}, w));
-        args.outputs[i].out = floats(engine, row, NULL);
+        args.outputs[i].out = floats(engine, row, nullptr);
         outputs[i] = trefoil_projections_output_default();
         outputs[i].weights = args.outputs[i].weights.format;
     }
@@ -93,8 +93,8 @@ static void projections_take_a_list_and_an_array(Engine *engine) {
     desc.outputs = (trefoil_projections_output_list){outputs, COUNT(outputs)};
     desc.dtype = TREFOIL_DTYPE_F32;
     check(trefoil_range_exactly(1, &desc.rows));
-    trefoil_projections *projections = NULL;
-    check(trefoil_projections_create(engine->device, &desc, NULL, &projections));
+    trefoil_projections *projections = nullptr;
+    check(trefoil_projections_create(engine->device, &desc, nullptr, &projections));
     check(trefoil_projections_encode(projections, engine->stream, &args));
     EXPECT(holds(engine, &args.outputs[0].out, (float[]){21, 0}));
     EXPECT(holds(engine, &args.outputs[1].out, (float[]){21, 1}));
@@ -116,13 +116,13 @@ static void a_cache_forks_and_keeps_spans(Engine *engine) {
     desc.kv_heads = 1;
     desc.dim = 2;
     desc.dtype = (trefoil_optional_dtype){true, TREFOIL_DTYPE_F32};
-    trefoil_kv_cache *cache = NULL;
+    trefoil_kv_cache *cache = nullptr;
     check(trefoil_kv_cache_create(engine->device, &desc, &cache));
     const float all[] = {1, 2, 3, 4, 5, 6, 7, 8};
     const trefoil_tensor tokens = floats(engine, (trefoil_dims){4, {1, 4, 1, 2}}, all);
     check(trefoil_kv_cache_append(cache, engine->stream, &tokens, &tokens));
 
-    trefoil_kv_cache *fork = NULL;
+    trefoil_kv_cache *fork = nullptr;
     check(trefoil_kv_cache_fork(cache, engine->stream, &fork));
     const trefoil_kv_cache_span spans[] = {{0, 1}, {2, 2}};
     check(trefoil_kv_cache_keep(fork, engine->stream, 4, (trefoil_kv_cache_span_list){spans, COUNT(spans)}));
@@ -134,7 +134,7 @@ static void a_cache_forks_and_keeps_spans(Engine *engine) {
 
 int main(int argc, char **argv) {
     const trefoil_api api = api_named_by(argc, argv);
-    Engine engine = start_engine(api, NULL);
+    Engine engine = start_engine(api, nullptr);
     defaults_are_those_of_cpp();
     the_device_is_listed(&engine, api);
     a_listed_variant_can_be_forced(&engine);

@@ -4,8 +4,8 @@
 #include "support.h"
 
 static void run_on(const trefoil_vulkan_device_handles *handles) {
-    Engine engine = {0};
-    check(trefoil_vulkan_borrow_device(handles, NULL, &engine.device));
+    Engine engine = {};
+    check(trefoil_vulkan_borrow_device(handles, nullptr, &engine.device));
     check(trefoil_stream_create(engine.device, &engine.stream));
     check(trefoil_device_allocate(engine.device, 16, &engine.memory));
     trefoil_elementwise *add = create_doubling(engine.device);
@@ -29,12 +29,12 @@ int main(void) {
                                            .pApplicationInfo = &application};
     trefoil_vulkan_device_handles handles = {
         .instance = {.api_version = application.apiVersion, .lookup = vkGetInstanceProcAddr}};
-    EXPECT(vkCreateInstance(&instance, NULL, &handles.instance.handle) == VK_SUCCESS);
+    EXPECT(vkCreateInstance(&instance, nullptr, &handles.instance.handle) == VK_SUCCESS);
     vkEnumeratePhysicalDevices(handles.instance.handle, &(uint32_t){1}, &handles.physical_device);
 
-    trefoil_vulkan_wishes *wishes = NULL;
-    trefoil_string_list *extensions = NULL;
-    const VkPhysicalDeviceFeatures2 *features = NULL;
+    trefoil_vulkan_wishes *wishes = nullptr;
+    trefoil_string_list *extensions = nullptr;
+    const VkPhysicalDeviceFeatures2 *features = nullptr;
     check(trefoil_vulkan_wishes_query(&handles.instance, handles.physical_device, &wishes));
     check(trefoil_vulkan_wishes_extensions(wishes, &extensions));
     check(trefoil_vulkan_wishes_features(wishes, &features));
@@ -50,7 +50,7 @@ int main(void) {
                                        .pQueueCreateInfos = &queue,
                                        .enabledExtensionCount = (uint32_t)extensions->size,
                                        .ppEnabledExtensionNames = extensions->data};
-    EXPECT(vkCreateDevice(handles.physical_device, &device, NULL, &handles.device) == VK_SUCCESS);
+    EXPECT(vkCreateDevice(handles.physical_device, &device, nullptr, &handles.device) == VK_SUCCESS);
     vkGetDeviceQueue(handles.device, handles.queue_family, 0, &handles.queue);
     handles.created_with = &device;
     check(trefoil_mutex_create(&handles.queue_mutex));
@@ -60,6 +60,6 @@ int main(void) {
     trefoil_free(handles.queue_mutex);
     trefoil_free(extensions);
     trefoil_free(wishes);
-    vkDestroyDevice(handles.device, NULL);
-    vkDestroyInstance(handles.instance.handle, NULL);
+    vkDestroyDevice(handles.device, nullptr);
+    vkDestroyInstance(handles.instance.handle, nullptr);
 }

@@ -2,9 +2,9 @@
 #include "support.h"
 
 static void fails(trefoil_error *error, trefoil_error_code code, const char *words) {
-    if (error == NULL || error->code != code || strstr(error->message, words) == NULL) {
+    if (error == nullptr || error->code != code || strstr(error->message, words) == nullptr) {
         printf("expected error %u with \"%s\", but got: %s\n", code, words,
-               error != NULL ? error->message : "none");
+               error != nullptr ? error->message : "none");
         exit(1);
     }
     trefoil_free(error);
@@ -16,28 +16,28 @@ static void refused(trefoil_error *error, const char *words) {
 
 static void null_pointers(Engine *engine) {
     trefoil_stream *stream = engine->stream;
-    refused(trefoil_stream_create(NULL, &stream), "trefoil_stream_create: device is null");
-    EXPECT(stream == NULL);
-    refused(trefoil_stream_create(engine->device, NULL), "result is null");
-    refused(trefoil_stream_finish(NULL), "self is null");
-    refused(trefoil_stream_replay(engine->stream, NULL), "recording is null");
-    refused(trefoil_linear_supports(engine->device, NULL), "desc is null");
-    refused(trefoil_mutex_lock(NULL), "self is null");
+    refused(trefoil_stream_create(nullptr, &stream), "trefoil_stream_create: device is null");
+    EXPECT(stream == nullptr);
+    refused(trefoil_stream_create(engine->device, nullptr), "result is null");
+    refused(trefoil_stream_finish(nullptr), "self is null");
+    refused(trefoil_stream_replay(engine->stream, nullptr), "recording is null");
+    refused(trefoil_linear_supports(engine->device, nullptr), "desc is null");
+    refused(trefoil_mutex_lock(nullptr), "self is null");
 
-    const trefoil_tensor x = floats(engine, (trefoil_dims){1, {2}}, NULL);
-    refused(trefoil_stream_upload(engine->stream, &x, (trefoil_bytes){NULL, 8}),
+    const trefoil_tensor x = floats(engine, (trefoil_dims){1, {2}}, nullptr);
+    refused(trefoil_stream_upload(engine->stream, &x, (trefoil_bytes){nullptr, 8}),
             "from.data is null, but its size is 8");
     trefoil_rope_desc rope = trefoil_rope_desc_default();
     rope.rotation.axes.size = 3;
     refused(trefoil_rope_supports(engine->device, &rope), "desc.rotation.axes.data is null");
     rope.rotation.axes = (trefoil_int_list){(int[]){0}, SIZE_MAX};
     refused(trefoil_rope_supports(engine->device, &rope), "more than memory holds");
-    trefoil_free(NULL);
+    trefoil_free(nullptr);
 }
 
 static void values_out_of_range(Engine *engine) {
-    trefoil_device *device = NULL;
-    refused(trefoil_device_open(TREFOIL_API_CUDA + 1, 0, NULL, &device),
+    trefoil_device *device = nullptr;
+    refused(trefoil_device_open(TREFOIL_API_CUDA + 1, 0, nullptr, &device),
             "api is 3, which is not a trefoil_api");
 
     trefoil_projections_output outputs[2] = {0};
@@ -48,7 +48,7 @@ static void values_out_of_range(Engine *engine) {
     refused(trefoil_projections_supports(engine->device, &desc),
             "desc.outputs[1].bias is 99, which is not a trefoil_dtype");
 
-    trefoil_tensor x = floats(engine, (trefoil_dims){1, {2}}, NULL);
+    trefoil_tensor x = floats(engine, (trefoil_dims){1, {2}}, nullptr);
     x.strides.rank = -1;
     refused(trefoil_stream_fill(engine->stream, &x, 0), "to.strides.rank is -1, outside 0..6");
     x.shape.rank = 7;
@@ -56,9 +56,9 @@ static void values_out_of_range(Engine *engine) {
 }
 
 static void errors_of_the_library(Engine *engine, trefoil_api api) {
-    trefoil_device *device = NULL;
-    fails(trefoil_device_open(api, 1000, NULL, &device), TREFOIL_ERROR_CODE_UNSUPPORTED, "device 1000");
-    trefoil_buffer *buffer = NULL;
+    trefoil_device *device = nullptr;
+    fails(trefoil_device_open(api, 1000, nullptr, &device), TREFOIL_ERROR_CODE_UNSUPPORTED, "device 1000");
+    trefoil_buffer *buffer = nullptr;
     fails(trefoil_device_allocate(engine->device, SIZE_MAX, &buffer), TREFOIL_ERROR_CODE_OUT_OF_MEMORY,
           "largest allocation");
     trefoil_device_options options = trefoil_device_options_default();
@@ -80,7 +80,7 @@ static void errors_of_the_library(Engine *engine, trefoil_api api) {
 
 int main(int argc, char **argv) {
     const trefoil_api api = api_named_by(argc, argv);
-    Engine engine = start_engine(api, NULL);
+    Engine engine = start_engine(api, nullptr);
     null_pointers(&engine);
     values_out_of_range(&engine);
     errors_of_the_library(&engine, api);

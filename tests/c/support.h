@@ -1,5 +1,6 @@
 // What the C programs in this folder share. They run on the API that their argument names.
 #pragma once
+// NOLINTBEGIN(modernize-use-nullptr): the example includes this as C99.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,3 +129,4 @@ static inline trefoil_error *double_in_place(const trefoil_elementwise *add, tre
                                              trefoil_tensor x) {
     return trefoil_elementwise_encode(add, stream, &(trefoil_elementwise_args){x, x, x});
 }
+// NOLINTEND(modernize-use-nullptr)
