@@ -126,19 +126,13 @@ TRANSLATIONS = {
 }
 
 
-def obstacle(node, attributes):
-    if node.op_type == "Conv" and attributes["kernel_shape"] != [1, 1]:
-        return "the kernel is not 1x1"
-    return None
-
-
 def cases():
     for case in load_model_tests(kind="node"):
         node, *others = case.model.graph.node
         if not others and node.op_type in TRANSLATIONS:
             attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
-            reason = obstacle(node, attributes)
-            marks = pytest.mark.skip(reason=reason) if reason else ()
+            is_spatial = node.op_type == "Conv" and attributes["kernel_shape"] != [1, 1]
+            marks = pytest.mark.skip(reason="the kernel is not 1x1") if is_spatial else ()
             yield pytest.param(case, node, attributes, id=case.name, marks=marks)
 
 

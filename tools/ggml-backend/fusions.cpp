@@ -60,12 +60,6 @@ Tensor matrix_of(const Script &script, const ggml_tensor *tensor) {
     return reshaped(script.rows(tensor), {ggml_nrows(tensor), tensor->ne[0]});
 }
 
-void begin(Script &script, std::string_view kind, Nodes nodes) {
-    const std::vector<const ggml_tensor *> tensors(std::from_range,
-                                                   nodes | std::views::transform(&Node::tensor));
-    script.begin(kind, tensors);
-}
-
 /// Products of one x that follow each other, after the two nodes of its norm if there is one.
 class Products {
   public:
@@ -136,7 +130,7 @@ class Products {
         if (!may_write(out) || (bias != nullptr && !apart(out, bias))) {
             return 0;
         }
-        begin(script_, bias != nullptr ? "biased" : "single", nodes_.first(end));
+        script_.begin(bias != nullptr ? "biased" : "single", tensors_of(nodes_.first(end)));
         auto [desc, args] = linear(product(0), out);
         if (bias != nullptr) {
             desc.bias = DType::f32;
@@ -164,7 +158,8 @@ class Products {
 
     std::size_t gated() {
         const ggml_tensor *glu = nodes_[end_].tensor;
-        begin(script_, glu->src[0] == product(0) ? "gate first" : "gate second", nodes_.first(end_ + 1));
+        script_.begin(glu->src[0] == product(0) ? "gate first" : "gate second",
+                      tensors_of(nodes_.first(end_ + 1)));
         auto [desc, args] = linear(glu->src[1], glu);
         args.gate = script_.weights(glu->src[0]->src[0]).expert(0);
         desc.gated = true;
@@ -192,7 +187,7 @@ class Products {
             desc.outputs.push_back({own.weights.format});
             args.outputs.at(i) = {.weights = own.weights, .out = own.out};
         }
-        begin(script_, "side by side", nodes_.first(end_));
+        script_.begin("side by side", tensors_of(nodes_.first(end_)));
         script_.call(desc, args);
         return end_;
     }
@@ -213,7 +208,7 @@ std::size_t translate_normed(Script &script, Nodes nodes, const Norming &norming
     };
     if (other_operand(nodes, 2, GGML_OP_ROPE) != nullptr && !turns_nothing(nodes[2].tensor) &&
         may_write(nodes[2].tensor)) {
-        begin(script, "rope", nodes.first(3));
+        script.begin("rope", tensors_of(nodes.first(3)));
         translate_rope(script, nodes[2].tensor, norming);
         return 3;
     }
@@ -223,7 +218,7 @@ std::size_t translate_normed(Script &script, Nodes nodes, const Norming &norming
     if (!may_write(out)) {
         return 0;
     }
-    begin(script, "norm", nodes.first(count));
+    script.begin("norm", tensors_of(nodes.first(count)));
     const auto norm = script.op(NormDesc{.width = out->ne[0],
                                          .eps = norming.eps,
                                          .dtype = DType::f32,
@@ -239,6 +234,10 @@ std::size_t translate_normed(Script &script, Nodes nodes, const Norming &norming
 }
 
 } // namespace
+
+std::vector<const ggml_tensor *> tensors_of(std::span<const Node> nodes) {
+    return {std::from_range, nodes | std::views::transform(&Node::tensor)};
+}
 
 std::size_t translate_next(Script &script, Nodes nodes) {
     const ggml_tensor *first = nodes[0].tensor;

@@ -12,6 +12,8 @@ struct Node {
     int readers = -1;
 };
 
+std::vector<const ggml_tensor *> tensors_of(std::span<const Node> nodes);
+
 /// Translates the first of the nodes, with any that fuse with it. Returns how many that was.
 std::size_t translate_next(Script &script, std::span<const Node> nodes);
 

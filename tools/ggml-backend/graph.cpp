@@ -1,7 +1,6 @@
 #include "ggml-backend/graph.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include <ggml-impl.h>
 
@@ -51,8 +50,7 @@ Recording record(Session &session, std::span<const Node> nodes) {
     if (session.ops.size() > most_entries) {
         session.ops.clear();
     }
-    const std::vector<const ggml_tensor *> tensors(std::from_range,
-                                                   nodes | std::views::transform(&Node::tensor));
+    const std::vector<const ggml_tensor *> tensors = tensors_of(nodes);
     try {
         settle_weights(session, tensors);
         Script script(session, Script::Mode::build);
