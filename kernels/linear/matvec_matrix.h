@@ -72,7 +72,8 @@ FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
                                            word_of(more, 2 * f + 1)));
             first = tile_mma(operand_of(PASS, chunk, f), b, first);
             second = tile_mma(operand_of(PASS, chunk, 2 + f), b, second);
-            ones = tile_mma(tile_a_of(make_u32x4(one, one, one, one)), b, ones);
+            // Only the upper rows sum x. With ones in all of them, NVRTC spills f32 scales and offsets.
+            ones = tile_mma(tile_a_of(make_u32x4(one, 0u, one, 0u)), b, ones);
         }
         EACH(lower, 2) {
 #if SCALES_SUMS
@@ -82,8 +83,8 @@ FN Sums multiply_chunk(CTX, Sums sums, Chunk chunk, int first_row, int index) {
                 int i = ELEMENT_OF(lower, own);
                 float sum = MEMBER % 4 < 2 ? ELEMENT(first, i) : ELEMENT(second, i);
 #if SCALES_SUMS
-                sums.at[i] =
-                    add_scaled(sums.at[i], affine, BARE_CENTRE, BARE_UNIT(lower) * sum, ELEMENT(ones, i));
+                sums.at[i] = add_scaled(sums.at[i], affine, BARE_CENTRE, BARE_UNIT(lower) * sum,
+                                        ELEMENT(ones, ELEMENT_OF(0, own)));
 #else
                 sums.at[i] += sum;
 #endif
